@@ -1,0 +1,1 @@
+//! The primitives that loom checks.

@@ -1,0 +1,13 @@
+//! What a pool shows of itself: hooks, counters, histograms and snapshots.
+
+mod counters;
+mod histogram;
+mod hooks;
+mod stats;
+
+pub(crate) use counters::{Count, Counter, Tally};
+pub use histogram::Histogram;
+pub(crate) use histogram::Timing;
+pub(crate) use hooks::Hooks;
+pub use hooks::{TaskInfo, TaskReport};
+pub use stats::Stats;

@@ -1,0 +1,193 @@
+//! What becomes of a submitted task: a new thread, the queue, or a refusal.
+//!
+//! A submitter decides from one reading of `ctl`, counts the task, passes the ADMIT fence and reads
+//! `ctl` again. If the pool closed, lost a worker or got new limits in between, it withdraws the
+//! count and decides anew. Otherwise whoever does one of those things later will see the count. No
+//! user code runs between counting a task and pushing it.
+
+use std::io;
+
+use super::capacity::{Door, Needs};
+use super::queue::{NoVictim, own_shard};
+use super::roster::{Bound, Launch, NotStarted};
+use super::{Scheduler, Worker};
+use crate::config::Growth;
+use crate::sync::atomic::Ordering::SeqCst;
+use crate::sync::atomic::fence;
+use crate::sync::{Arc, thread};
+use crate::task::{Claim, Job};
+
+/// How a submission treats the queue.
+#[derive(Clone, Copy, PartialEq)]
+pub(crate) enum Terms {
+    /// It takes any room there is.
+    Plain,
+    /// It leaves room for those who wait for it already.
+    Polite,
+    /// As `Plain`, but even from a worker it goes behind the tasks that are waiting.
+    Behind,
+    /// It needs no room.
+    PastCapacity,
+}
+
+pub(crate) enum Cause {
+    Full,
+    Closed,
+    SpawnFailed(io::Error),
+}
+
+pub(crate) struct Refusal {
+    pub(crate) cause: Cause,
+    pub(crate) job: Job,
+}
+
+impl Refusal {
+    pub(crate) fn full(job: Job) -> Self {
+        let cause = Cause::Full;
+        Self { cause, job }
+    }
+}
+
+enum Admission {
+    Queue,
+    Thread(Launch),
+}
+
+impl Scheduler {
+    /// Accepts a task or gives it back, without waiting for room.
+    pub(crate) fn offer(self: &Arc<Self>, job: Job, terms: Terms) -> Result<(), Refusal> {
+        Worker::current(self, |worker| {
+            let door = self.door_of(worker);
+            match self.admit(door, worker.is_some(), terms) {
+                Ok(Admission::Queue) => {
+                    door.accept();
+                    self.push(job, worker.filter(|_| terms != Terms::Behind));
+                    self.notify();
+                }
+                Ok(Admission::Thread(launch)) => {
+                    self.rare.launched.add(1, true);
+                    door.accept();
+                    launch.go(Some(job));
+                }
+                Err(cause) => return Err(Refusal { cause, job }),
+            }
+            Ok(())
+        })
+    }
+
+    #[inline]
+    fn door_of<'a>(&'a self, worker: Option<&'a Worker>) -> &'a Door {
+        match worker {
+            Some(worker) => &worker.seat.slot.door,
+            None => self.capacity.shared_door(own_shard()),
+        }
+    }
+
+    #[inline]
+    fn admit(
+        self: &Arc<Self>,
+        door: &Door,
+        from_worker: bool,
+        terms: Terms,
+    ) -> Result<Admission, Cause> {
+        // After one failure to start a thread, this submission tries no other.
+        let mut spawn_error = None;
+        loop {
+            let seen = self.ctl.load();
+            if !seen.accepts(from_worker) {
+                return Err(Cause::Closed);
+            }
+            let (core, max) = self.settings.core_and_max();
+            let workers = seen.workers();
+            if workers == 0 {
+                if let Some(error) = spawn_error {
+                    return Err(Cause::SpawnFailed(error));
+                }
+            }
+            let may_grow = workers < max && spawn_error.is_none();
+
+            let bound = if may_grow && workers < core.max(1) {
+                Bound::CoreOrOne
+            } else if let Some(counted) =
+                self.count_in(door, self.needs(terms, workers.min(max), may_grow))
+            {
+                // ADMIT: pairs with CENSUS.
+                fence(SeqCst);
+                if self.ctl.load().upholds(seen) && self.confirm(door, counted) {
+                    return Ok(Admission::Queue);
+                }
+                self.count_out(door, counted);
+                self.announce_rest();
+                continue;
+            } else if may_grow {
+                Bound::Max
+            } else if self.ctl.load() == seen {
+                return Err(Cause::Full);
+            } else {
+                continue;
+            };
+
+            match self.add_worker_for_task(bound, from_worker) {
+                Ok(launch) => return Ok(Admission::Thread(launch)),
+                Err(NotStarted::Failed(error)) => spawn_error = Some(error),
+                Err(NotStarted::NoPlace) => {}
+            }
+        }
+    }
+
+    #[inline]
+    fn needs(&self, terms: Terms, threads: usize, may_grow: bool) -> Needs {
+        let kept = match terms {
+            Terms::Polite => self.room_waiters.len(),
+            _ => 0,
+        };
+        let is_bounded = terms != Terms::PastCapacity;
+        let demand_below = if self.is_handoff && is_bounded {
+            Some(threads.saturating_sub(kept))
+        } else {
+            (may_grow && self.plan.growth == Growth::ThreadsFirst).then_some(threads)
+        };
+        Needs {
+            room_beyond: (is_bounded && !self.is_handoff).then_some(kept as u64),
+            demand_below: demand_below.map(|threads| threads as u64),
+        }
+    }
+
+    /// Accepts a task, if need be in place of the oldest. It is refused as `Full` only if its
+    /// priority is below that of every waiting task.
+    pub(crate) fn offer_evicting(self: &Arc<Self>, mut job: Job) -> Result<(), Refusal> {
+        loop {
+            job = match self.offer(job, Terms::Plain) {
+                Err(Refusal {
+                    cause: Cause::Full,
+                    job,
+                }) => job,
+                settled => return settled,
+            };
+            let victim = match self.queues.pop_victim(job.label().priority) {
+                Ok(victim) => victim,
+                Err(NoVictim::AllOutrank) => return Err(Refusal::full(job)),
+                Err(NoVictim::Empty) => {
+                    // The tasks that fill the queue are on their way in or out.
+                    thread::yield_now();
+                    continue;
+                }
+            };
+            let is_helper = victim.label().is_helper;
+            let (count, victim) = match victim.claim() {
+                Claim::Won(victim) if is_helper => (&self.rare.evicted_helpers, Some(victim)),
+                Claim::Won(victim) => (&self.rare.evicted, Some(victim)),
+                Claim::Cancelled => (&self.rare.evicted_cancelled, None),
+                Claim::Husk => continue,
+            };
+            // The newcomer inherits the victim's admission. As the count of waiting tasks never
+            // dips, no worker can have slept, retired or finished a shutdown on the strength of it.
+            count.add(1, true);
+            self.door_of(None).accept();
+            self.push(job, None);
+            // Only now may its destructors run. Its handle resolves as `Discarded`.
+            drop(victim);
+            return Ok(());
+        }
+    }
+}

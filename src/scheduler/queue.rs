@@ -1,0 +1,114 @@
+//! Where an admitted task is put.
+//!
+//! A worker's own tasks go to its deque, and an outside thread's to that thread's *shard* of the
+//! intake, so that producers do not share a cache line. Where order is promised, all go to the
+//! *ordered* lane instead, and leave it one at a time.
+//!
+//! `update_limits` can switch between the two. Once the ordered lane holds a task, newer ones follow
+//! it there until it is empty, and workers empty the shards first; so across a switch no task
+//! overtakes an older one from the same thread.
+
+use std::iter::from_fn;
+
+use super::priority::PriorityLanes;
+use super::{Plan, Scheduler, Worker};
+use crate::sync::{Injector, real_or_model, settle, thread_number};
+use crate::task::Job;
+
+pub(super) const SHARDS: usize = real_or_model(8, 1);
+
+#[inline]
+pub(super) fn own_shard() -> usize {
+    thread_number() % SHARDS
+}
+
+pub(super) struct Queues {
+    /// None in a pool that is always ordered.
+    pub(super) shards: Box<[Injector<Job>]>,
+    ordered: Injector<Job>,
+    /// Stands in for the ordered lane.
+    priority: Option<Box<PriorityLanes>>,
+}
+
+pub(super) enum NoVictim {
+    Empty,
+    AllOutrank,
+}
+
+impl Queues {
+    pub(super) fn new(plan: &Plan) -> Self {
+        let shards = if plan.is_ordered { 0 } else { SHARDS };
+        Self {
+            shards: (0..shards).map(|_| Injector::new()).collect(),
+            ordered: Injector::new(),
+            priority: plan.by_priority.then(|| Box::new(PriorityLanes::new())),
+        }
+    }
+
+    /// Reads no more than a cached line while the ordered lane is out of use.
+    #[inline]
+    pub(super) fn may_have_ordered(&self) -> bool {
+        self.shards.is_empty() || !self.ordered.is_empty()
+    }
+
+    #[inline]
+    pub(super) fn pop_ordered(&self) -> Option<Job> {
+        match &self.priority {
+            Some(lanes) => lanes.pop_highest(),
+            None if self.ordered.is_empty() => None,
+            None => settle(|| self.ordered.steal()),
+        }
+    }
+
+    pub(super) fn ordered_len(&self) -> usize {
+        self.ordered.len()
+    }
+
+    /// Whether the pool has shards, and nothing in them.
+    pub(super) fn are_shards_idle(&self) -> bool {
+        !self.shards.is_empty() && self.shards.iter().all(Injector::is_empty)
+    }
+
+    /// The task that a newcomer of this priority may push out of an always ordered pool.
+    pub(super) fn pop_victim(&self, priority: u8) -> Result<Job, NoVictim> {
+        let Some(lanes) = &self.priority else {
+            return self.pop_ordered().ok_or(NoVictim::Empty);
+        };
+        lanes.pop_lowest(priority).ok_or_else(|| {
+            if lanes.has_above(priority) {
+                NoVictim::AllOutrank
+            } else {
+                NoVictim::Empty
+            }
+        })
+    }
+}
+
+impl Scheduler {
+    #[inline]
+    pub(super) fn push(&self, job: Job, worker: Option<&Worker>) {
+        job.mark_queued(self.id);
+        let queues = &self.queues;
+        if let Some(lanes) = &queues.priority {
+            lanes.push(job);
+        } else if self.settings.max() == 1 || queues.may_have_ordered() {
+            queues.ordered.push(job);
+        } else if let Some(worker) = worker {
+            worker.seat.spawned.push(job);
+        } else {
+            queues.shards[own_shard()].push(job);
+        }
+    }
+
+    /// Empties every queue once, the older tasks first as far as that is known.
+    pub(super) fn pop_all(&self) -> impl Iterator<Item = Job> {
+        let deques = self
+            .slots
+            .iter()
+            .flat_map(|slot| [&slot.batch, &slot.spawned]);
+        let shards = self.queues.shards.iter();
+        (deques.flat_map(|deque| from_fn(|| settle(|| deque.steal()))))
+            .chain(shards.flat_map(|shard| from_fn(|| settle(|| shard.steal()))))
+            .chain(from_fn(|| self.queues.pop_ordered()))
+    }
+}

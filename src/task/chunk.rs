@@ -1,0 +1,192 @@
+//! A box for values that are made on one thread and dropped on another.
+//!
+//! A free on another thread is the dearest thing an allocator does. So each thread carves such
+//! values out of its own chunk, and whoever drops a chunk's last value frees it: one `malloc` and
+//! one `free` serve dozens of tasks. A value that lingers pins one chunk at most.
+#![allow(unsafe_code)]
+
+use std::alloc::{self, Layout};
+use std::cell::Cell;
+use std::marker::PhantomData;
+use std::mem::ManuallyDrop;
+use std::ops::{Deref, DerefMut};
+use std::ptr::NonNull;
+
+use crate::sync::atomic::AtomicUsize;
+use crate::sync::atomic::Ordering::AcqRel;
+use crate::sync::{UnsafeCell, const_thread_local};
+
+const CHUNK_BYTES: usize = 16 * 1024;
+/// Anything larger, or more strictly aligned, gets a chunk to itself.
+const LARGEST_SHARED: usize = CHUNK_BYTES / 8;
+/// Values start one cache line in, away from the count that the droppers write.
+const LINE: usize = 64;
+/// What a thread holds on its own chunk: one share for every value that could fit, and one more.
+const ALL_SHARES: usize = CHUNK_BYTES;
+
+struct Header {
+    shares: AtomicUsize,
+    /// In a cell, so that the models check that the free comes after every use.
+    layout: UnsafeCell<Layout>,
+}
+
+/// Some of a chunk's shares. The chunk is freed when the last are dropped.
+struct Shares {
+    chunk: NonNull<Header>,
+    count: usize,
+}
+
+impl Shares {
+    /// Allocates a chunk. `layout` must begin with room for a `Header`.
+    fn allocate(layout: Layout, count: usize) -> Self {
+        // SAFETY: the layout holds a header, so it is not empty.
+        let memory = unsafe { alloc::alloc(layout) };
+        let chunk =
+            NonNull::new(memory.cast()).unwrap_or_else(|| alloc::handle_alloc_error(layout));
+        let header = Header {
+            shares: AtomicUsize::new(count),
+            layout: UnsafeCell::new(layout),
+        };
+        // SAFETY: the memory is new, and large and aligned enough for a header.
+        unsafe { chunk.write(header) };
+        Self { chunk, count }
+    }
+}
+
+impl Drop for Shares {
+    #[inline]
+    fn drop(&mut self) {
+        // SAFETY: our shares keep the chunk alive until this subtraction.
+        let shares = unsafe { &self.chunk.as_ref().shares };
+        // AcqRel: pairs with itself, so that every use of the chunk comes before the free.
+        if shares.fetch_sub(self.count, AcqRel) == self.count {
+            // SAFETY: those were the last shares, and this is the layout it was allocated with.
+            unsafe {
+                let layout = self.chunk.as_ref().layout.with_mut(|layout| *layout);
+                alloc::dealloc(self.chunk.as_ptr().cast(), layout);
+            }
+        }
+    }
+}
+
+/// The chunk that a thread is carving, with the shares it has not handed out.
+struct Carver {
+    shares: Shares,
+    used: usize,
+}
+
+const_thread_local! {
+    static CARVER: Cell<Option<Carver>> = Cell::new(None);
+}
+
+/// Finds room for a value: a chunk, one share of which is now the caller's, and an offset into it.
+#[inline]
+fn carve(value: Layout) -> (NonNull<Header>, usize) {
+    let shared = value.size() <= LARGEST_SHARED && value.align() <= LINE;
+    // Fails while the thread is exiting.
+    let carved = shared.then(|| CARVER.try_with(|carver| carve_shared(carver, value)).ok());
+    carved.flatten().unwrap_or_else(|| {
+        let (layout, offset) = Layout::new::<Header>()
+            .extend(value)
+            .expect("a value that fits on the stack fits in a layout");
+        (ManuallyDrop::new(Shares::allocate(layout, 1)).chunk, offset)
+    })
+}
+
+#[inline]
+fn carve_shared(current: &Cell<Option<Carver>>, value: Layout) -> (NonNull<Header>, usize) {
+    // Even an empty value takes a byte, so that the shares cannot run out.
+    let size = value.size().max(1);
+    let start = |carver: &Carver| carver.used.next_multiple_of(value.align());
+    let mut carver = current
+        .take()
+        .filter(|carver| start(carver) + size <= CHUNK_BYTES)
+        .unwrap_or_else(fresh_carver);
+    let found = (carver.shares.chunk, start(&carver));
+    carver.used = found.1 + size;
+    carver.shares.count -= 1;
+    current.set(Some(carver));
+    found
+}
+
+#[cold]
+fn fresh_carver() -> Carver {
+    let layout = Layout::from_size_align(CHUNK_BYTES, LINE).expect("both are powers of two");
+    Carver {
+        shares: Shares::allocate(layout, ALL_SHARES),
+        used: size_of::<Header>().next_multiple_of(LINE),
+    }
+}
+
+/// An owned `T` in a chunk.
+pub(crate) struct Chunked<T> {
+    value: NonNull<T>,
+    chunk: NonNull<Header>,
+    owns: PhantomData<T>,
+}
+
+// SAFETY: it owns its `T` as a `Box` does, and the chunk's count is atomic.
+unsafe impl<T: Send> Send for Chunked<T> {}
+// SAFETY: as above.
+unsafe impl<T: Sync> Sync for Chunked<T> {}
+
+impl<T> Chunked<T> {
+    #[inline]
+    pub(crate) fn new(value: T) -> Self {
+        let (chunk, offset) = carve(Layout::new::<T>());
+        // SAFETY: `carve` gave us alone this range of the chunk, sized and aligned for a `T`.
+        let slot = unsafe {
+            let slot = chunk.byte_add(offset).cast();
+            slot.write(value);
+            slot
+        };
+        Self {
+            value: slot,
+            chunk,
+            owns: PhantomData,
+        }
+    }
+
+    /// Moves the value out, so that a long task pins nothing while it runs.
+    #[inline]
+    pub(crate) fn into_inner(self) -> T {
+        // SAFETY: `ManuallyDrop` makes this the only call.
+        unsafe { ManuallyDrop::new(self).take() }
+    }
+
+    /// # Safety
+    ///
+    /// `self` must not be used or dropped afterwards.
+    #[inline]
+    unsafe fn take(&mut self) -> T {
+        let _share = Shares {
+            chunk: self.chunk,
+            count: 1,
+        };
+        // SAFETY: the value is there until now, and our share keeps its memory alive.
+        unsafe { self.value.read() }
+    }
+}
+
+impl<T> Drop for Chunked<T> {
+    fn drop(&mut self) {
+        // SAFETY: nothing uses `self` after its drop.
+        drop(unsafe { self.take() });
+    }
+}
+
+impl<T> Deref for Chunked<T> {
+    type Target = T;
+
+    fn deref(&self) -> &T {
+        // SAFETY: we own the value.
+        unsafe { self.value.as_ref() }
+    }
+}
+
+impl<T> DerefMut for Chunked<T> {
+    fn deref_mut(&mut self) -> &mut T {
+        // SAFETY: we own the value, and `self` is borrowed exclusively.
+        unsafe { self.value.as_mut() }
+    }
+}
