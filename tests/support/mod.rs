@@ -3,14 +3,16 @@
 // Each test binary uses its own part of this module.
 #![allow(dead_code)]
 
+pub mod threads;
+
 use std::panic::resume_unwind;
 use std::sync::atomic::{AtomicUsize, Ordering::SeqCst};
 use std::sync::mpsc::{self, RecvTimeoutError};
-use std::sync::{Arc, Condvar, Mutex};
+use std::sync::{Arc, Barrier, Condvar, Mutex};
 use std::thread;
 use std::time::{Duration, Instant};
 
-use millpond::{PoolHandle, Stats};
+use millpond::{Builder, Pool, PoolHandle, Queue, RejectionPolicy, Stats};
 
 /// How long a test waits for something that must happen. Only a failing test waits it out.
 pub const PATIENCE: Duration = Duration::from_secs(30);
@@ -161,6 +163,60 @@ pub fn occupy(pool: &PoolHandle, threads: usize) -> Gate {
         gate.await_arrivals(started);
     }
     gate
+}
+
+/// A pool of `threads` threads with room for `capacity` waiting tasks.
+pub fn bounded(threads: usize, capacity: usize, policy: RejectionPolicy) -> Pool {
+    let builder = Pool::builder().threads(threads).rejection(policy);
+    builder.queue(Queue::bounded(capacity)).build().unwrap()
+}
+
+/// The start of a pool that grows from `core` to `max` threads.
+pub fn elastic(core: usize, max: usize) -> Builder {
+    Pool::builder().core_threads(core).max_threads(max)
+}
+
+/// A pool with no room: one thread waits at the gate, and one empty task is queued.
+///
+/// Bind it as `let (pool, gate)`, which drops the gate first.
+pub fn saturated(policy: RejectionPolicy) -> (Pool, Gate) {
+    let pool = bounded(1, 1, policy);
+    let gate = occupy(&pool, 1);
+    pool.execute(|| ()).unwrap();
+    (pool, gate)
+}
+
+/// Submits empty tasks until the pool is full, and returns how many it accepted.
+pub fn fill(pool: &PoolHandle) -> usize {
+    (0..)
+        .take_while(|_| pool.try_execute(|| ()).is_ok())
+        .count()
+}
+
+/// Runs `work` as a task of `pool`, and returns its result or resumes its panic.
+pub fn on_worker<T: Send + 'static>(
+    pool: &PoolHandle,
+    work: impl FnOnce(&PoolHandle) -> T + Send + 'static,
+) -> T {
+    let handle = pool.clone();
+    let result = pool.submit(move || work(&handle)).unwrap().join();
+    result.unwrap_or_else(|error| resume_unwind(error.into_panic().expect("the task ran")))
+}
+
+/// Runs `work(index)` on `count` threads that start together, and returns their results.
+pub fn in_parallel<T: Send>(count: usize, work: impl Fn(usize) -> T + Sync) -> Vec<T> {
+    let start = Barrier::new(count);
+    let run = |index| {
+        start.wait();
+        work(index)
+    };
+    thread::scope(|scope| {
+        let threads: Vec<_> = (0..count).map(|i| scope.spawn(move || run(i))).collect();
+        let results = threads.into_iter().map(|thread| thread.join());
+        results
+            .map(|result| result.unwrap_or_else(|panic| resume_unwind(panic)))
+            .collect()
+    })
 }
 
 /// A shared count of runs or drops. Clones share the count.
