@@ -1,5 +1,8 @@
 //! The plain values that configure and describe a pool.
 
+#[cfg(feature = "serde")]
+mod spelling;
+
 use std::fmt;
 use std::time::Duration;
 
@@ -85,6 +88,8 @@ pub enum Growth {
 /// Where a pool is in its life. States only advance.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 #[doc(alias = "isShutdown", alias = "isTerminating", alias = "isTerminated")]
+#[cfg_attr(feature = "serde", derive(serde::Serialize))]
+#[cfg_attr(feature = "serde", serde(rename_all = "lowercase"))]
 pub enum RunState {
     /// Accepts tasks and runs them.
     Running,
@@ -111,7 +116,31 @@ impl fmt::Display for RunState {
 }
 
 /// The settings that [`update_limits`](crate::PoolHandle::update_limits) can change.
+///
+/// With the `serde` feature they can be read from a file and written to one. All four keys must be
+/// there, and an unknown one is an error. `queue_capacity` is a number or `"unbounded"`.
+/// `keep_alive` has a unit, as in `"250ms"`, `"60s"` or `"1h 30m"`, or is `"forever"`. How the values
+/// fit together is checked when they are applied.
+///
+/// ```
+/// # #[cfg(feature = "serde")] {
+/// let file = r#"
+///     core_threads = 2
+///     max_threads = 8
+///     queue_capacity = "unbounded"
+///     keep_alive = "60s"
+/// "#;
+/// let loaded: millpond::Limits = toml::from_str(file)?;
+///
+/// let pool = millpond::Pool::new(1)?;
+/// pool.update_limits(|limits| *limits = loaded)?;
+/// assert_eq!(pool.limits().max_threads, 8);
+/// # }
+/// # Ok::<(), Box<dyn std::error::Error>>(())
+/// ```
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
+#[cfg_attr(feature = "serde", serde(deny_unknown_fields))]
 #[non_exhaustive]
 pub struct Limits {
     /// Below this many threads, each submission starts one.
@@ -121,9 +150,11 @@ pub struct Limits {
     #[doc(alias = "getMaximumPoolSize")]
     pub max_threads: usize,
     /// The most tasks accepted but not started: 0 for hand-off, `usize::MAX` for unbounded.
+    #[cfg_attr(feature = "serde", serde(with = "spelling::capacity"))]
     pub queue_capacity: usize,
     /// How long a thread that may retire stays idle first.
     #[doc(alias = "getKeepAliveTime")]
+    #[cfg_attr(feature = "serde", serde(with = "spelling::keep_alive"))]
     pub keep_alive: Duration,
 }
 

@@ -3,6 +3,10 @@
 mod counters;
 mod histogram;
 mod hooks;
+#[cfg(feature = "metrics")]
+mod metrics;
+#[cfg(feature = "serde")]
+mod serialize;
 mod stats;
 
 pub(crate) use counters::{Count, Counter, Tally};

@@ -10,6 +10,7 @@ use crate::config::{Limits, RunState};
 /// While tasks flow, the figures are read one after another and may disagree by a few. At rest,
 /// `accepted = completed + panicked + cancelled + expired + evicted + returned + queued + active`.
 #[derive(Clone, Debug, PartialEq, Eq)]
+#[cfg_attr(feature = "serde", derive(serde::Serialize))]
 #[non_exhaustive]
 pub struct Stats {
     /// Where the pool is in its life.
