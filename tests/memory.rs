@@ -59,7 +59,6 @@ impl Baseline {
     #[track_caller]
     fn assert_within(self, limit: isize) {
         let growth = self.growth();
-        println!("grew by {growth} bytes, of {limit} allowed");
         assert!(growth <= limit, "grew by {growth} bytes, more than {limit}");
     }
 
@@ -93,33 +92,38 @@ fn nothing_is_allocated_in_proportion_to_a_limit() {
     });
 }
 
+fn assert_a_million_tiny_tasks_take_48_bytes_each(pool: &PoolHandle) {
+    const TASKS: usize = 1_000_000;
+    let baseline = Baseline::now();
+    submit_words::<2>(pool, TASKS);
+    assert_eq!(pool.stats().queued, TASKS);
+    assert!(
+        baseline.growth() >= 16 * TASKS as isize,
+        "the count misses the captures"
+    );
+    baseline.assert_within(48 * TASKS as isize);
+}
+
 #[test]
 fn a_million_queued_tiny_tasks_take_at_most_48_bytes_each() {
-    const TASKS: usize = 1_000_000;
     alone(|| {
-        for from_worker in [false, true] {
-            let pool = Pool::new(2).unwrap();
-            let _others = occupy(&pool, if from_worker { 1 } else { 2 });
-            let measure = |pool: &PoolHandle| {
-                let baseline = Baseline::now();
-                submit_words::<2>(pool, TASKS);
-                assert_eq!(pool.stats().queued, TASKS);
-                assert!(
-                    baseline.growth() >= 16 * TASKS as isize,
-                    "the count misses the captures"
-                );
-                baseline.assert_within(48 * TASKS as isize);
-            };
-            if from_worker {
-                on_worker(&pool, measure)
-            } else {
-                measure(&pool)
-            }
-        }
+        let pool = Pool::new(2).unwrap();
+        let _gate = occupy(&pool, 2);
+        assert_a_million_tiny_tasks_take_48_bytes_each(&pool);
     });
 }
 
 #[test]
+fn a_million_tiny_tasks_queued_by_a_worker_take_at_most_48_bytes_each() {
+    alone(|| {
+        let pool = Pool::new(2).unwrap();
+        let _other = occupy(&pool, 1);
+        on_worker(&pool, assert_a_million_tiny_tasks_take_48_bytes_each);
+    });
+}
+
+#[test]
+#[cfg_attr(debug_assertions, ignore = "slow unoptimised: run it with --release")]
 fn the_default_queue_refuses_the_16_777_217th_task_and_frees_its_memory_after_the_drain() {
     const CAPACITY: usize = 1 << 24;
     alone(|| {
@@ -246,27 +250,27 @@ fn inline_joins_do_not_pile_up_in_a_workers_deque() {
     });
 }
 
-#[test]
-fn inline_joins_do_not_pile_up_in_a_shared_queue() {
-    alone(|| {
-        let priority = Pool::builder()
-            .threads(1)
-            .queue(Queue::priority(4))
-            .build()
-            .unwrap();
-        for pool in [
-            Pool::new(1).unwrap(),
-            bounded(1, 4, RejectionPolicy::DiscardOldest),
-            priority,
-        ] {
-            on_worker(&pool, |pool| {
-                let baseline = Baseline::now();
-                for _ in 0..30_000 {
-                    pool.submit(|| ()).unwrap().join().unwrap();
-                }
-                baseline.assert_within(256 * KIB);
-            });
+fn assert_joins_in_a_loop_take_flat_memory(pool: Pool) {
+    on_worker(&pool, |pool| {
+        let baseline = Baseline::now();
+        for _ in 0..30_000 {
+            pool.submit(|| ()).unwrap().join().unwrap();
         }
+        baseline.assert_within(256 * KIB);
+    });
+}
+
+#[test]
+fn inline_joins_do_not_pile_up_in_a_one_thread_pool() {
+    alone(|| assert_joins_in_a_loop_take_flat_memory(Pool::new(1).unwrap()));
+}
+
+#[test]
+fn inline_joins_do_not_pile_up_in_an_evicting_or_priority_queue() {
+    alone(|| {
+        assert_joins_in_a_loop_take_flat_memory(bounded(1, 4, RejectionPolicy::DiscardOldest));
+        let priority = Pool::builder().threads(1).queue(Queue::priority(4));
+        assert_joins_in_a_loop_take_flat_memory(priority.build().unwrap());
     });
 }
 

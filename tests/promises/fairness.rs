@@ -38,6 +38,25 @@ fn strand(pool: &PoolHandle, victim: &Counter) -> Gate {
     gate
 }
 
+/// Queues a flood, lets the worker at `held` loose on it, and keeps it up until `victim` has run.
+fn flood_until_run(pool: &PoolHandle, held: Gate, victim: &Counter) {
+    // A flood task ends only once another has replaced it, so the shared queue never runs dry.
+    let (done, finished) = mpsc::sync_channel(0);
+    let add_one = || {
+        let done = done.clone();
+        pool.execute(move || _ = done.send(())).unwrap();
+    };
+    (0..1_000).for_each(|_| add_one());
+    held.open();
+    eventually("the victim runs", || {
+        for _ in 0..50 {
+            add_one();
+            finished.recv().unwrap();
+        }
+        victim.get() == 1
+    });
+}
+
 #[test]
 fn q3_n_tasks_on_n_threads_meet_at_a_barrier() {
     watchdog(|| {
@@ -102,21 +121,7 @@ fn q3_a_task_behind_a_blocked_worker_does_not_starve_under_a_flood() {
         let victim = Counter::new();
         let _blocked = strand(&pool, &victim);
 
-        // A flood task ends only once another has replaced it, so the shared queue never runs dry.
-        let (done, finished) = mpsc::sync_channel(0);
-        let add_one = || {
-            let done = done.clone();
-            pool.execute(move || _ = done.send(())).unwrap();
-        };
-        (0..1_000).for_each(|_| add_one());
-        other.open();
-        eventually("the stranded task runs", || {
-            for _ in 0..50 {
-                add_one();
-                finished.recv().unwrap();
-            }
-            victim.get() == 1
-        });
+        flood_until_run(&pool, other, &victim);
     });
 }
 
@@ -130,6 +135,32 @@ fn q3_a_task_behind_a_blocked_worker_does_not_starve_beside_a_self_resubmitting_
         resubmit_until(&pool, victim.clone());
         other.open();
         victim.await_at_least(1);
+    });
+}
+
+#[test]
+fn q3_a_task_from_before_a_change_of_max_does_not_starve_under_a_flood() {
+    watchdog(|| {
+        for (before, after) in [(2, 1), (1, 2)] {
+            let pool = elastic(1, before)
+                .growth(Growth::QueueFirst)
+                .build()
+                .unwrap();
+            let (held, victim) = (occupy(&pool, 1), Counter::new());
+            pool.execute(victim.task()).unwrap();
+            crate::limits::resize(&pool, 1, after);
+            flood_until_run(&pool, held, &victim);
+        }
+    });
+}
+
+#[test]
+fn q3_one_submitter_does_not_starve_under_the_flood_of_another() {
+    watchdog(|| {
+        let pool = Pool::new(2).unwrap();
+        let (_blocked, held, victim) = (occupy(&pool, 1), occupy(&pool, 1), Counter::new());
+        in_parallel(1, |_| pool.execute(victim.task()).unwrap());
+        flood_until_run(&pool, held, &victim);
     });
 }
 

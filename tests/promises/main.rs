@@ -56,3 +56,10 @@ fn flood(pool: &millpond::PoolHandle) {
         pool.execute(|| ()).unwrap();
     }
 }
+
+/// On a worker, joins enough tasks that the pool has to clear their remains out of its queues.
+fn join_many_inline(pool: &millpond::PoolHandle) {
+    for _ in 0..3_000 {
+        pool.submit(|| ()).unwrap().join().unwrap();
+    }
+}

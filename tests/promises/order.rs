@@ -10,7 +10,7 @@ use millpond::{Growth, Pool, PoolHandle, Queue, RejectionPolicy};
 
 use crate::limits::resize;
 use crate::support::*;
-use crate::{flood, waiting_queues};
+use crate::{flood, join_many_inline, waiting_queues};
 
 fn submit_numbered(pool: &PoolHandle, log: &Log<usize>, numbers: Range<usize>) {
     for number in numbers {
@@ -36,10 +36,8 @@ fn assert_runs_in_order(log: &Log<usize>, count: usize) {
     assert_eq!(log.events(), Vec::from_iter(0..count));
 }
 
-/// Runs `count` slow tasks, and returns their numbers in the order they started.
-fn run_slow_tasks(pool: &PoolHandle, count: usize) -> Vec<usize> {
-    let log = Log::new();
-    for number in 0..count {
+fn submit_slow(pool: &PoolHandle, log: &Log<usize>, numbers: Range<usize>) {
+    for number in numbers {
         let record = log.task(number);
         pool.execute(move || {
             record();
@@ -47,8 +45,28 @@ fn run_slow_tasks(pool: &PoolHandle, count: usize) -> Vec<usize> {
         })
         .unwrap();
     }
+}
+
+/// Runs `count` slow tasks, and returns their numbers in the order they started.
+fn run_slow_tasks(pool: &PoolHandle, count: usize) -> Vec<usize> {
+    let log = Log::new();
+    submit_slow(pool, &log, 0..count);
     pool.wait_idle();
     log.events()
+}
+
+/// Queues a flood, has `submit` queue 450 slow tasks, and checks the order of the last third. The
+/// first ones may share batches with the flood.
+fn assert_order_returns_after_a_flood(submit: impl FnOnce(&PoolHandle, &Log<usize>, Range<usize>)) {
+    let pool = Pool::new(2).unwrap();
+    let (gate, log) = (occupy(&pool, 2), Log::new());
+    flood(&pool);
+    submit(&pool, &log, 0..450);
+    gate.open();
+    pool.wait_idle();
+    let mut started = log.events();
+    started.retain(|&number| number >= 300);
+    assert_left_in_order(&started, 2);
 }
 
 /// A task that has left the queue may be slow to say so, but each other thread holds at most one.
@@ -134,6 +152,66 @@ fn q2_tasks_submitted_under_one_thread_keep_their_order_after_max_is_raised() {
         // The first thread stays blocked, so the second shows the order of leaving.
         resize(&pool, 2, 2);
         assert_runs_in_order(&log, 3_000);
+    });
+}
+
+#[test]
+fn q2_slow_tasks_keep_their_order_across_a_change_of_max_to_or_from_one() {
+    watchdog(|| {
+        for (before, after) in [(2, 1), (1, 2)] {
+            let pool = elastic(1, before)
+                .growth(Growth::QueueFirst)
+                .build()
+                .unwrap();
+            let (gate, log) = (occupy(&pool, 1), Log::new());
+            submit_slow(&pool, &log, 0..10);
+            resize(&pool, 1, after);
+            submit_slow(&pool, &log, 10..20);
+            gate.open();
+            assert_runs_in_order(&log, 20);
+        }
+    });
+}
+
+#[test]
+fn q2_inline_joins_do_not_disturb_the_order_of_the_waiting_tasks() {
+    watchdog(|| {
+        for raises_max in [false, true] {
+            let pool = Pool::new(1).unwrap();
+            let log = Log::new();
+            let record = log.clone();
+            on_worker(&pool, move |pool| {
+                submit_numbered(pool, &record, 0..100);
+                join_many_inline(pool);
+                submit_numbered(pool, &record, 100..200);
+                if raises_max {
+                    resize(pool, 2, 2);
+                    assert_runs_in_order(&record, 200);
+                }
+            });
+            assert_runs_in_order(&log, 200);
+        }
+    });
+}
+
+#[test]
+fn q2_inline_joins_do_not_disturb_priorities() {
+    watchdog(|| {
+        let pool = Pool::builder()
+            .threads(1)
+            .queue(Queue::priority(10))
+            .build()
+            .unwrap();
+        let log = Log::new();
+        let record = log.clone();
+        on_worker(&pool, move |pool| {
+            pool.task().priority(1).execute(record.task(3)).unwrap();
+            pool.execute(record.task(1)).unwrap();
+            join_many_inline(pool);
+            pool.execute(record.task(2)).unwrap();
+            pool.task().priority(200).execute(record.task(0)).unwrap();
+        });
+        assert_runs_in_order(&log, 4);
     });
 }
 
@@ -271,19 +349,15 @@ fn q2_slow_tasks_leave_in_order_after_a_flood_has_drained() {
 
 #[test]
 fn q2_slow_tasks_right_behind_a_flood_return_to_order() {
+    watchdog(|| assert_order_returns_after_a_flood(submit_slow));
+}
+
+#[test]
+fn q2_slow_tasks_beside_the_flood_of_another_thread_return_to_order() {
     watchdog(|| {
-        let pool = Pool::new(2).unwrap();
-        let gate = occupy(&pool, 2);
-        flood(&pool);
-        let mut started = thread::scope(|scope| {
-            let slow = scope.spawn(|| run_slow_tasks(&pool, 450));
-            eventually("the slow tasks are queued", || pool.stats().queued == 5_450);
-            gate.open();
-            slow.join().unwrap()
+        assert_order_returns_after_a_flood(|pool, log, numbers| {
+            in_parallel(1, |_| submit_slow(pool, log, numbers.clone()));
         });
-        // The first ones may share batches with the flood.
-        started.retain(|&number| number >= 300);
-        assert_left_in_order(&started, 2);
     });
 }
 

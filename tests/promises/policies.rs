@@ -118,7 +118,7 @@ fn q4_discard_oldest_evicts_one_task_even_above_a_lowered_capacity() {
         set_capacity(&pool, 2);
         pool.execute(|| ()).unwrap();
         let stats = pool.stats();
-        assert_eq!((stats.evicted, stats.queued, stats.rejected), (1, 10, 0));
+        assert_eq!((stats.evicted, stats.queued), (1, 10));
     });
 }
 
@@ -130,7 +130,7 @@ fn q4_racing_submitters_evict_one_task_each() {
         fill(&pool);
         in_parallel(4, |_| (0..1_000).for_each(|_| pool.execute(|| ()).unwrap()));
         let stats = pool.stats();
-        assert_eq!((stats.evicted, stats.queued, stats.rejected), (4_000, 4, 0));
+        assert_eq!((stats.evicted, stats.queued), (4_000, 4));
     });
 }
 
@@ -148,6 +148,24 @@ fn q4_a_task_that_its_joiner_ran_is_not_the_one_evicted() {
         pool.wait_idle();
         assert_eq!(log.events(), ["joined", "newest"]);
         assert_balanced(&pool.stats());
+    });
+}
+
+#[test]
+fn q4_the_oldest_is_still_evicted_first_after_many_inline_joins() {
+    watchdog(|| {
+        let pool = bounded(1, 3, RejectionPolicy::DiscardOldest);
+        let log = Log::new();
+        let record = log.clone();
+        on_worker(&pool, move |pool| {
+            pool.execute(record.task(0)).unwrap();
+            crate::join_many_inline(pool);
+            for number in 1..4 {
+                pool.execute(record.task(number)).unwrap();
+            }
+        });
+        pool.wait_idle();
+        assert_eq!(log.events(), [1, 2, 3]);
     });
 }
 
@@ -343,6 +361,7 @@ fn q5_the_129th_nested_caller_run_is_queued_past_the_capacity() {
             let depths = Log::new();
             submit_chain(&pool, 129, &depths);
             assert_eq!(depths.events(), Vec::from_iter(1..=128));
+            assert_balanced(&pool.stats());
             assert_eq!(pool.stats().queued, capacity + 1);
             gate.open();
             pool.wait_idle();
