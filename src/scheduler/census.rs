@@ -91,7 +91,17 @@ impl Scheduler {
         let ended = completed + panicked + cancelled + expired + returned;
         let running = begun.saturating_sub(ended) as usize;
         // A task being handed off has its thread already.
-        let queued = if self.is_handoff { 0 } else { waiting };
+        let free_threads = self
+            .ctl
+            .load()
+            .workers()
+            .max(word.workers())
+            .saturating_sub(running);
+        let handed_off = if self.is_handoff {
+            waiting.min(free_threads)
+        } else {
+            0
+        };
         let timings = self.slots.iter().filter_map(|slot| slot.timing.as_ref());
         let is_timed = self.plan.hooks.timing;
         Stats {
@@ -99,8 +109,8 @@ impl Scheduler {
             limits: self.limits(),
             threads: word.workers(),
             largest_threads: self.roster.largest().max(word.workers()),
-            active: running.max((running + waiting - queued).min(word.workers())),
-            queued,
+            active: running + handed_off,
+            queued: waiting - handed_off,
             queue_wait: is_timed.then(|| Histogram::merge(timings.clone().map(|t| &t.queue_wait))),
             run_time: is_timed.then(|| Histogram::merge(timings.map(|t| &t.run_time))),
             accepted: accepted(),

@@ -1,64 +1,55 @@
 //! Clearing away what inline joins leave in the queues.
 //!
 //! A husk holds no room and is dropped by whoever pops it. But a task that submits and joins in a
-//! loop may keep its worker from popping for as long as it likes, so that worker tidies up itself.
+//! loop may keep every worker from popping for as long as it likes, so it tidies up itself.
 
-use std::cell::Cell;
 use std::iter::from_fn;
 
-use super::Worker;
-use crate::sync::real_or_model;
+use super::lane::Lane;
+use super::{Scheduler, Worker};
+use crate::sync::{Deque, real_or_model};
 use crate::task::Job;
 
-/// Husks that a worker may leave in a queue before it sweeps them out.
-const HUSKS_TOLERATED: usize = real_or_model(1_024, 2);
+/// Husks that a thread may leave before it looks whether they are piling up.
+const HUSKS_TOLERATED: u64 = real_or_model(1_024, 2) as u64;
 
-#[derive(Default)]
-pub(super) struct Husks {
-    made: Cell<usize>,
-    /// The live tasks that the last sweep passed.
-    survivors: Cell<usize>,
+impl Scheduler {
+    /// Call it after claiming a task through its handle.
+    pub(super) fn clear_husks(&self, worker: Option<&Worker>) {
+        let spawned = worker.map(|worker| &worker.seat.spawned);
+        // In plain recursion the husk is on top.
+        if spawned.is_some_and(pop_husk) {
+            return;
+        }
+        let made = match worker {
+            Some(worker) => worker.husks_made.add(1, false),
+            None => self.rare.husks_made.add(1, true),
+        };
+        if made % HUSKS_TOLERATED != 0 {
+            return;
+        }
+        let held =
+            self.queues.lanes().map(Lane::len).sum::<usize>() + spawned.map_or(0, Deque::len);
+        // A sweep costs a step per task, so the husks must be many enough to pay for it.
+        if held as u64 >= 2 * self.census().waiting() + HUSKS_TOLERATED / 2 {
+            self.queues.lanes().for_each(Lane::sweep);
+            spawned.into_iter().for_each(sweep);
+        }
+    }
 }
 
-impl Worker {
-    /// Call it after claiming a task through its handle, which leaves a husk in some queue.
-    pub(super) fn clear_husks(&self) {
-        let spawned = &self.seat.spawned;
-        // In plain recursion it is on top.
-        match spawned.pop() {
-            Some(job) if job.is_husk() => return,
-            Some(job) => spawned.push(job),
-            None => {}
-        }
-        let Husks { made, survivors } = &self.husks;
-        made.set(made.get() + 1);
-        // Sweeping costs a step per survivor, so that many husks must pay for it.
-        if made.get() >= HUSKS_TOLERATED + survivors.get() {
-            made.set(0);
-            survivors.set(self.sweep());
-        }
+fn pop_husk(spawned: &Deque<Job>) -> bool {
+    match spawned.pop() {
+        Some(job) if job.is_husk() => return true,
+        Some(job) => spawned.push(job),
+        None => {}
     }
+    false
+}
 
-    /// Drops the husks that only this worker would reach, and returns how many tasks it passed.
-    fn sweep(&self) -> usize {
-        let Self {
-            seat, scheduler, ..
-        } = self;
-        let is_live = |job: &Job| !job.is_husk();
-        let spawned: Vec<Job> = from_fn(|| seat.spawned.pop()).filter(is_live).collect();
-        spawned
-            .into_iter()
-            .rev()
-            .for_each(|job| seat.spawned.push(job));
-
-        // A lone worker keeps the order of the ordered lane by moving it behind its batch.
-        if scheduler.settings.max() == 1 && scheduler.queues.are_shards_idle() {
-            let older = from_fn(|| seat.batch.pop());
-            let newer =
-                from_fn(|| scheduler.queues.pop_ordered()).take(scheduler.queues.ordered_len());
-            let waiting: Vec<Job> = older.chain(newer).filter(is_live).collect();
-            waiting.into_iter().for_each(|job| seat.batch.push(job));
-        }
-        seat.spawned.len() + seat.batch.len()
-    }
+fn sweep(spawned: &Deque<Job>) {
+    let live: Vec<Job> = from_fn(|| spawned.pop())
+        .filter(|job| !job.is_husk())
+        .collect();
+    live.into_iter().rev().for_each(|job| spawned.push(job));
 }

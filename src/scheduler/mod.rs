@@ -23,6 +23,7 @@ mod census;
 mod ctl;
 mod husks;
 mod idle;
+mod lane;
 mod pace;
 mod priority;
 mod queue;
@@ -97,6 +98,8 @@ pub(crate) struct RareCounts {
     /// Evictions that met a task that had ended already, by how.
     evicted_cancelled: Counter,
     evicted_helpers: Counter,
+    /// Husks left by threads that are not workers.
+    husks_made: Counter,
     pub(crate) rejected: Counter,
     pub(crate) caller_ran: Counter,
 }

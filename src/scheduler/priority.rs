@@ -1,8 +1,9 @@
 //! A priority queue made of one lane per priority, each created when first used.
 
+use super::lane::Lane;
+use crate::sync::OnceLock;
 use crate::sync::atomic::AtomicU64;
 use crate::sync::atomic::Ordering::{Acquire, Relaxed, Release};
-use crate::sync::{Injector, OnceLock, settle};
 use crate::task::Job;
 
 const LANES: usize = 1 << u8::BITS;
@@ -10,7 +11,7 @@ const LANES_PER_WORD: usize = 32;
 const ONE_PUSH: u64 = 1 << LANES_PER_WORD;
 
 pub(super) struct PriorityLanes {
-    lanes: [OnceLock<Box<Injector<Job>>>; LANES],
+    lanes: [OnceLock<Box<Lane>>; LANES],
     /// Below, a bit for each lane that may hold tasks. Above, a count of pushes, so that a thread
     /// that found a lane empty fails to clear its bit if a task has come since.
     occupied: [AtomicU64; LANES / LANES_PER_WORD],
@@ -24,8 +25,8 @@ impl PriorityLanes {
         }
     }
 
-    fn lane(&self, priority: usize) -> &Injector<Job> {
-        self.lanes[priority].get_or_init(|| Box::new(Injector::new()))
+    fn lane(&self, priority: usize) -> &Lane {
+        self.lanes[priority].get_or_init(|| Box::new(Lane::new()))
     }
 
     pub(super) fn push(&self, job: Job) {
@@ -55,10 +56,11 @@ impl PriorityLanes {
         })
     }
 
-    pub(super) fn has_above(&self, priority: u8) -> bool {
-        let above = &self.lanes[usize::from(priority) + 1..];
-        let mut lanes = above.iter().filter_map(OnceLock::get);
-        lanes.any(|lane| !lane.is_empty())
+    /// The lanes that exist, from this priority up.
+    pub(super) fn from(&self, priority: usize) -> impl Iterator<Item = &Lane> {
+        self.lanes[priority..]
+            .iter()
+            .filter_map(|lane| lane.get().map(Box::as_ref))
     }
 
     fn pop_from(&self, word: usize, choose: impl Fn(u32) -> Option<u32>) -> Option<Job> {
@@ -68,7 +70,7 @@ impl PriorityLanes {
             let seen = occupied.load(Acquire);
             let bit = choose(seen as u32)?;
             let lane = self.lane(word * LANES_PER_WORD + bit as usize);
-            if let Some(job) = settle(|| lane.steal()) {
+            if let Some(job) = lane.pop() {
                 return Some(job);
             }
             let _ = occupied.compare_exchange(seen, seen & !(1 << bit), Relaxed, Relaxed);

@@ -10,12 +10,15 @@
 
 use std::iter::from_fn;
 
+use super::lane::Lane;
 use super::priority::PriorityLanes;
 use super::{Plan, Scheduler, Worker};
-use crate::sync::{Injector, real_or_model, settle, thread_number};
+use crate::sync::{real_or_model, settle, thread_number};
 use crate::task::Job;
 
 pub(super) const SHARDS: usize = real_or_model(8, 1);
+/// A deque grows by doubling and a shard by small blocks, so a wide fan-out spills over.
+const DEEPEST_DEQUE: usize = 4_096;
 
 #[inline]
 pub(super) fn own_shard() -> usize {
@@ -24,8 +27,8 @@ pub(super) fn own_shard() -> usize {
 
 pub(super) struct Queues {
     /// None in a pool that is always ordered.
-    pub(super) shards: Box<[Injector<Job>]>,
-    ordered: Injector<Job>,
+    pub(super) shards: Box<[Lane]>,
+    ordered: Lane,
     /// Stands in for the ordered lane.
     priority: Option<Box<PriorityLanes>>,
 }
@@ -39,8 +42,8 @@ impl Queues {
     pub(super) fn new(plan: &Plan) -> Self {
         let shards = if plan.is_ordered { 0 } else { SHARDS };
         Self {
-            shards: (0..shards).map(|_| Injector::new()).collect(),
-            ordered: Injector::new(),
+            shards: (0..shards).map(|_| Lane::new()).collect(),
+            ordered: Lane::new(),
             priority: plan.by_priority.then(|| Box::new(PriorityLanes::new())),
         }
     }
@@ -56,17 +59,13 @@ impl Queues {
         match &self.priority {
             Some(lanes) => lanes.pop_highest(),
             None if self.ordered.is_empty() => None,
-            None => settle(|| self.ordered.steal()),
+            None => self.ordered.pop(),
         }
     }
 
-    pub(super) fn ordered_len(&self) -> usize {
-        self.ordered.len()
-    }
-
-    /// Whether the pool has shards, and nothing in them.
-    pub(super) fn are_shards_idle(&self) -> bool {
-        !self.shards.is_empty() && self.shards.iter().all(Injector::is_empty)
+    pub(super) fn lanes(&self) -> impl Iterator<Item = &Lane> {
+        let by_priority = self.priority.iter().flat_map(|lanes| lanes.from(0));
+        self.shards.iter().chain([&self.ordered]).chain(by_priority)
     }
 
     /// The task that a newcomer of this priority may push out of an always ordered pool.
@@ -75,7 +74,10 @@ impl Queues {
             return self.pop_ordered().ok_or(NoVictim::Empty);
         };
         lanes.pop_lowest(priority).ok_or_else(|| {
-            if lanes.has_above(priority) {
+            if lanes
+                .from(usize::from(priority) + 1)
+                .any(|lane| !lane.is_empty())
+            {
                 NoVictim::AllOutrank
             } else {
                 NoVictim::Empty
@@ -93,7 +95,9 @@ impl Scheduler {
             lanes.push(job);
         } else if self.settings.max() == 1 || queues.may_have_ordered() {
             queues.ordered.push(job);
-        } else if let Some(worker) = worker {
+        } else if let Some(worker) =
+            worker.filter(|worker| worker.seat.spawned.len() < DEEPEST_DEQUE)
+        {
             worker.seat.spawned.push(job);
         } else {
             queues.shards[own_shard()].push(job);
@@ -108,7 +112,7 @@ impl Scheduler {
             .flat_map(|slot| [&slot.batch, &slot.spawned]);
         let shards = self.queues.shards.iter();
         (deques.flat_map(|deque| from_fn(|| settle(|| deque.steal()))))
-            .chain(shards.flat_map(|shard| from_fn(|| settle(|| shard.steal()))))
+            .chain(shards.flat_map(|shard| from_fn(|| shard.pop())))
             .chain(from_fn(|| self.queues.pop_ordered()))
     }
 }

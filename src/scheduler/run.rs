@@ -109,7 +109,7 @@ impl Scheduler {
         self.outside.bump(Count::Taken);
         conclude(&self.outside, Count::Completed, true, || drop(task));
         self.announce_rest();
-        Worker::current(self, |worker| worker.map(Worker::clear_husks));
+        Worker::current(self, |worker| self.clear_husks(worker));
     }
 }
 
@@ -170,7 +170,7 @@ impl Worker {
         // It borrows its joiner's thread.
         self.tally().bump(Count::Released);
         self.scheduler.announce_room();
-        self.clear_husks();
+        self.scheduler.clear_husks(Some(self));
         self.scheduler.serving(|| self.run(task, false));
         true
     }

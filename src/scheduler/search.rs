@@ -70,10 +70,8 @@ impl Worker {
             }
             self.bearings.next_shard.set(index + 1);
             self.beat();
-            let limit = self.pace.next_batch();
-            if let Some(job) =
-                settle(|| shard.steal_batch_with_limit_and_pop(&self.seat.batch, limit))
-            {
+            let limit = self.pace.next_batch(index);
+            if let Some(job) = shard.pop_batch(&self.seat.batch, limit) {
                 return Some(job);
             }
         }

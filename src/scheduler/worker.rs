@@ -3,11 +3,11 @@
 use std::cell::Cell;
 
 use super::ctl::Phase;
-use super::husks::Husks;
+use super::queue::SHARDS;
 use super::search::Bearings;
 use super::slots::Seat;
 use super::{Pace, Scheduler};
-use crate::observe::{Hooks, Tally};
+use crate::observe::{Counter, Hooks, Tally};
 use crate::sync::{Arc, Patience, Tick, scoped_thread_local, thread};
 use crate::task::{Job, Started};
 
@@ -21,9 +21,9 @@ scoped_thread_local! {
 pub(crate) struct Worker {
     pub(super) scheduler: Arc<Scheduler>,
     pub(super) seat: Seat,
-    pub(super) pace: Pace,
+    pub(super) pace: Pace<SHARDS>,
     pub(super) bearings: Bearings,
-    pub(super) husks: Husks,
+    pub(super) husks_made: Counter,
     patience: Cell<Patience>,
 }
 
@@ -58,7 +58,7 @@ impl Worker {
             seat,
             pace: Pace::default(),
             bearings: Bearings::default(),
-            husks: Husks::default(),
+            husks_made: Counter::default(),
             patience: Cell::default(),
         };
         CURRENT.with(|current| {

@@ -166,10 +166,10 @@ impl Crew {
     /// Runs tasks until it finds none, and returns true; or until a batch ends after `deadline`.
     fn run_tasks(self: &Arc<Self>, deadline: Tick) -> bool {
         let batch = self.borrow_batch();
-        let pace = Pace::default();
+        let pace = Pace::<1>::default();
         let found_none = self.scheduler.run_scoped(|run| {
             while !deadline.has_passed() {
-                let Some(first) = self.refill(&batch, pace.next_batch()) else {
+                let Some(first) = self.refill(&batch, pace.next_batch(0)) else {
                     return true;
                 };
                 if !batch.is_empty() {
