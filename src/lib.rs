@@ -4,6 +4,7 @@
 #![cfg_attr(docsrs, feature(doc_cfg))]
 
 mod config;
+mod dispatcher;
 mod join_set;
 mod observe;
 mod pool;
@@ -13,6 +14,9 @@ mod sync;
 mod task;
 
 pub use config::{ConfigError, Growth, Limits, Queue, RunState};
+pub use dispatcher::{
+    Dispatcher, DispatcherBuilder, DispatcherHandle, LaneStats, SendError, SendErrorKind,
+};
 pub use join_set::JoinSet;
 pub use observe::{Histogram, Stats, TaskInfo, TaskReport};
 pub use pool::{

@@ -16,6 +16,7 @@ pub(crate) use block_on::block_on;
 pub(crate) use clock::Tick;
 pub(crate) use contain::{Payload, catch, contain, drop_payload, panic_message};
 pub(crate) use crossbeam_utils::CachePadded;
+pub(crate) use crossbeam_utils::atomic::AtomicCell;
 pub(crate) use patience::{Patience, spin_until};
 pub(crate) use platform::deque::{Injector, Steal, Stealer, Worker as Deque};
 pub(crate) use platform::{
