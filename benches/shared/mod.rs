@@ -1,0 +1,5 @@
+//! What `cargo bench` and the side-by-side command have in common.
+
+pub mod marks;
+pub mod pools;
+pub mod workloads;
