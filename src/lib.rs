@@ -24,4 +24,6 @@ pub use pool::{
     Task, TaskBuilder, is_cancelled,
 };
 pub use scope::Scope;
+#[cfg(millpond_loom)]
+pub use sync::model;
 pub use task::{JoinError, JoinErrorKind};

@@ -19,6 +19,8 @@ pub(crate) use crossbeam_utils::CachePadded;
 pub(crate) use crossbeam_utils::atomic::AtomicCell;
 pub(crate) use patience::{Patience, spin_until};
 pub(crate) use platform::deque::{Injector, Steal, Stealer, Worker as Deque};
+#[cfg(millpond_loom)]
+pub use platform::model;
 pub(crate) use platform::{
     Mutex, OnceLock, Parker, UnsafeCell, atomic, const_thread_local, real_or_model, thread,
     thread_number, unique_id,
