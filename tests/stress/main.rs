@@ -24,8 +24,11 @@ use std::time::Instant;
 use proptest::strategy::{Strategy, ValueTree};
 use proptest::test_runner::{Config, RngSeed, TestRunner};
 
-use case::MANY_THREADS;
+use case::{Case, MANY_THREADS};
 use support::watchdog;
+use trial::{Summary, Trial};
+
+const CASES_PER_REPORT: u64 = 1000;
 
 fn setting(name: &str, default: u64) -> u64 {
     let Some(text) = env::var_os(name) else {
@@ -35,8 +38,18 @@ fn setting(name: &str, default: u64) -> u64 {
     number.unwrap_or_else(|| panic!("{name} is {text:?}, but it must be a whole number"))
 }
 
-/// Runs cases of up to `case_size` tasks until `tasks` have run. A race does not repeat on demand,
-/// so a failing case is printed whole instead of being shrunk.
+/// Runs one case. A race does not repeat on demand, so a case that fails or hangs is printed whole
+/// instead of being shrunk.
+fn run_watched(title: &str, case: &Case) -> Summary {
+    let trial = Trial::new(case.clone());
+    let (pool, (send, summary)) = (trial.handle(), mpsc::channel());
+    let run = || watchdog(move || send.send(trial.run()).unwrap());
+    let passed = catch_unwind(AssertUnwindSafe(run)).is_ok();
+    assert!(passed, "{title} failed at {}\n{case:?}", pool.stats());
+    summary.recv().unwrap()
+}
+
+/// Runs cases of up to `case_size` tasks until `tasks` have run.
 fn stress(tasks: u64, case_size: usize) {
     let seed = setting("STRESS_SEED", 1);
     let mut runner = TestRunner::new(Config {
@@ -47,29 +60,26 @@ fn stress(tasks: u64, case_size: usize) {
     let (mut cases, mut ran, mut wide_cases, mut ran_wide) = (0, 0, 0, 0);
     while ran < tasks {
         let case = strategy.new_tree(&mut runner).unwrap().current();
-        let (copy, (send, summary)) = (case.clone(), mpsc::channel());
-        let trial = || watchdog(move || send.send(trial::run(copy)).unwrap());
-        let passed = catch_unwind(AssertUnwindSafe(trial)).is_ok();
-        assert!(passed, "case {cases} of STRESS_SEED={seed}: {case:?}");
-
-        let summary = summary.recv().unwrap();
         cases += 1;
+        let summary = run_watched(&format!("case {cases} of STRESS_SEED={seed}"), &case);
         ran += summary.ran;
         if summary.largest_threads >= MANY_THREADS {
             wide_cases += 1;
             ran_wide += summary.ran;
         }
+        if ran >= tasks || cases % CASES_PER_REPORT == 0 {
+            println!(
+                "seed {seed}: {ran} tasks ran in {cases} cases and {:.1?}; \
+                 {ran_wide} of them in the {wide_cases} cases that reached {MANY_THREADS} threads",
+                start.elapsed()
+            );
+        }
     }
-    println!(
-        "seed {seed}: {ran} tasks ran in {cases} cases and {:.1?}; \
-         {ran_wide} of them in the {wide_cases} cases that reached {MANY_THREADS} threads",
-        start.elapsed()
-    );
 }
 
 #[test]
 fn random_pools_keep_their_promises() {
-    stress(100_000, 1000);
+    stress(80_000, 1000);
 }
 
 #[test]

@@ -17,41 +17,57 @@ pub struct Summary {
     pub largest_threads: usize,
 }
 
-pub fn run(case: Case) -> Summary {
-    let ledger = Arc::new(Ledger::new(case.tasks));
-    let pool = build(&case.setup, &ledger);
-    let workload = Workload::new(case, pool.handle(), Arc::clone(&ledger));
-    let (case, handle) = (&workload.case, &workload.pool);
+pub struct Trial {
+    pool: Pool,
+    workload: Arc<Workload>,
+}
 
-    let fillers = thread::scope(|s| {
-        let workload = &workload;
-        let play = |script| s.spawn(move || workload.play(script));
-        let players: Vec<_> = case.scripts.iter().map(Vec::as_slice).map(play).collect();
-        let enough = case.ends_at.map(|percent| case.tasks * percent / 100);
-        eventually("the case is far enough along", || {
-            workload.check_snapshot();
-            let done = players.iter().all(|player| player.is_finished());
-            done || enough.is_some_and(|enough| ledger.issued() >= enough)
+impl Trial {
+    pub fn new(case: Case) -> Self {
+        let ledger = Arc::new(Ledger::new(case.tasks));
+        let pool = build(&case.setup, &ledger);
+        let workload = Workload::new(case, pool.handle(), ledger);
+        Self { pool, workload }
+    }
+
+    pub fn handle(&self) -> PoolHandle {
+        self.pool.handle()
+    }
+
+    pub fn run(self) -> Summary {
+        let Self { pool, workload } = self;
+        let (case, handle, ledger) = (&workload.case, &workload.pool, &workload.ledger);
+
+        let fillers = thread::scope(|s| {
+            let workload = &workload;
+            let play = |script| s.spawn(move || workload.play(script));
+            let players: Vec<_> = case.scripts.iter().map(Vec::as_slice).map(play).collect();
+            let enough = case.ends_at.map(|percent| case.tasks * percent / 100);
+            eventually("the case is far enough along", || {
+                workload.check_snapshot();
+                let done = players.iter().all(|player| player.is_finished());
+                done || enough.is_some_and(|enough| ledger.issued() >= enough)
+            });
+            let fillers = if enough.is_none() {
+                check_at_rest(handle, ledger)
+            } else {
+                0
+            };
+            end(pool, case.ending, ledger);
+            fillers
         });
-        let fillers = if enough.is_none() {
-            check_at_rest(handle, &ledger)
-        } else {
-            0
-        };
-        end(pool, case.ending, &ledger);
-        fillers
-    });
 
-    let stats = handle.stats();
-    assert_eq!(stats.state, RunState::Terminated);
-    assert_eq!((stats.threads, stats.active, stats.queued), (0, 0, 0));
-    assert_balanced(&stats);
-    let ran = ledger.audit_tasks();
-    ledger.audit_counters(&stats, ran + fillers);
-    audit_setup(&case.setup, &stats, &ledger, ran + fillers);
-    Summary {
-        ran,
-        largest_threads: stats.largest_threads,
+        let stats = handle.stats();
+        assert_eq!(stats.state, RunState::Terminated);
+        assert_eq!((stats.threads, stats.active, stats.queued), (0, 0, 0));
+        assert_balanced(&stats);
+        let ran = ledger.audit_tasks();
+        ledger.audit_counters(&stats, ran + fillers);
+        audit_setup(&case.setup, &stats, ledger, ran + fillers);
+        Summary {
+            ran,
+            largest_threads: stats.largest_threads,
+        }
     }
 }
 
