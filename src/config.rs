@@ -119,8 +119,9 @@ impl fmt::Display for RunState {
 ///
 /// With the `serde` feature they can be read from a file and written to one. All four keys must be
 /// there, and an unknown one is an error. `queue_capacity` is a number or `"unbounded"`.
-/// `keep_alive` has a unit, as in `"250ms"`, `"60s"` or `"1h 30m"`, or is `"forever"`. How the values
-/// fit together is checked when they are applied.
+/// `keep_alive` has a unit, as in `"250ms"`, `"60s"` or `"1h 30m"`, or is `"forever"`. Units are
+/// case-sensitive: `m` is minutes and `M` is months. How the values fit together is checked when
+/// they are applied.
 ///
 /// ```
 /// # #[cfg(feature = "serde")] {

@@ -51,10 +51,10 @@ async fn an_awaited_handle_resolves_when_its_task_is_evicted_or_returned() {
     let _gate = occupy(&pool, 1);
 
     let oldest = pool.submit(|| 1).unwrap();
-    let (evicted, newest) = zip(oldest, async { pool.submit(|| 2).unwrap() }).await;
+    let (evicted, newest) = zip(oldest, async { pool.submit(|| 2) }).await;
     assert_eq!(outcome(evicted), Err(JoinErrorKind::Discarded));
 
-    let (returned, tasks) = zip(newest, async { pool.shutdown_now() }).await;
+    let (returned, tasks) = zip(newest.unwrap(), async { pool.shutdown_now() }).await;
     assert_eq!(outcome(returned), Err(JoinErrorKind::ShutDown));
     assert_eq!(tasks.len(), 1);
 }

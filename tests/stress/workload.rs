@@ -11,7 +11,8 @@ use millpond::{JoinError, JoinErrorKind, JoinHandle, JoinSet};
 use millpond::{PoolHandle, Rejected, RejectedKind, RunState};
 
 use crate::case::{
-    Aside, Call, Case, Ending, HandleUse, Label, Order, Policy, QueueKind, Size, Step, Work,
+    Aside, Call, Case, Ending, HandleUse, Label, MANY_THREADS, Order, Policy, QueueKind, Size,
+    Step, Work,
 };
 use crate::ledger::{Event, Ledger, Mark};
 
@@ -143,7 +144,9 @@ impl Workload {
         let handoff = self.case.setup.queue == QueueKind::Handoff;
         let capacity = if handoff { 0 } else { size.capacity };
         self.highest_max.fetch_max(size.max, SeqCst);
-        self.highest_capacity.fetch_max(capacity, SeqCst);
+        // Lowering the maximum can retire the threads that handed-off tasks were meant for.
+        let may_wait = if handoff { MANY_THREADS } else { capacity };
+        self.highest_capacity.fetch_max(may_wait, SeqCst);
         let resized = self.pool.update_limits(|limits| {
             (limits.core_threads, limits.max_threads) = (size.core, size.max);
             (limits.queue_capacity, limits.keep_alive) = (capacity, size.keep_alive);
