@@ -4,6 +4,7 @@ use std::error::Error;
 use std::time::Duration;
 use std::{io, thread};
 
+use futures_lite::future::{block_on, poll_once};
 use millpond::{Builder, Growth, Pool, Queue, Rejected, RejectedKind, RejectionPolicy, RunState};
 
 use crate::support::*;
@@ -228,6 +229,27 @@ fn a_blocked_submitter_does_not_spin_on_a_failing_factory() {
         );
         gate.open();
         submitter.join().unwrap();
+    });
+}
+
+#[test]
+fn every_blocked_submitter_hears_of_it_when_the_last_thread_cannot_be_replaced() {
+    watchdog(|| {
+        let builder = elastic(0, 1)
+            .keep_alive(Duration::ZERO)
+            .queue(Queue::handoff());
+        let (pool, _) = failing(builder, |attempt| attempt > 0);
+        let gate = occupy(&pool, 1);
+        // Futures are waiters that come back only when the test lets them.
+        let mut waiters = [(); 3].map(|()| Box::pin(pool.execute_async(|| ())));
+        for waiter in &mut waiters {
+            assert!(block_on(poll_once(waiter)).is_none());
+        }
+        gate.open();
+        eventually("the thread retires", || pool.stats().threads == 0);
+        for waiter in waiters {
+            io_source(&block_on(waiter).unwrap_err());
+        }
     });
 }
 

@@ -1,6 +1,7 @@
 //! Q3: no task waits beside an idle thread, and none starves.
 
 use std::sync::{Arc, Barrier, mpsc};
+use std::time::{Duration, Instant};
 
 use millpond::{Growth, Pool, PoolHandle};
 
@@ -161,6 +162,41 @@ fn q3_one_submitter_does_not_starve_under_the_flood_of_another() {
         let (_blocked, held, victim) = (occupy(&pool, 1), occupy(&pool, 1), Counter::new());
         in_parallel(1, |_| pool.execute(victim.task()).unwrap());
         flood_until_run(&pool, held, &victim);
+    });
+}
+
+#[test]
+fn q3_an_outside_task_does_not_starve_while_a_long_task_feeds_the_other_worker() {
+    watchdog(|| {
+        fn work() {
+            let start = Instant::now();
+            while start.elapsed() < Duration::from_micros(30) {}
+        }
+        let pool = Pool::new(2).unwrap();
+        pool.prestart_core_threads().unwrap();
+        on_worker(&pool, |pool| {
+            let top_up = || {
+                for _ in pool.stats().queued..2_000 {
+                    let handle = pool.clone();
+                    // A refusal can only be the shutdown at the end.
+                    _ = pool.execute(move || {
+                        work();
+                        (0..2).for_each(|_| _ = handle.execute(work));
+                    });
+                }
+            };
+            eventually("the other worker is hard at it", || {
+                top_up();
+                pool.stats().completed > 1_000
+            });
+            let victim = Counter::new();
+            in_parallel(1, |_| pool.execute(victim.task()).unwrap());
+            eventually("the outside task runs", || {
+                top_up();
+                victim.get() == 1
+            });
+        });
+        drop(pool.shutdown_now());
     });
 }
 

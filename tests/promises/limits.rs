@@ -1,7 +1,7 @@
 //! G5: changing the limits of a running pool.
 
 use std::thread;
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use millpond::{Growth, Pool, PoolHandle, Queue, RejectionPolicy};
 
@@ -97,6 +97,28 @@ fn g5_updates_under_load_lose_no_task() {
             assert!(pool.stats().largest_threads <= 4);
             assert_balanced(&pool.stats());
         }
+    });
+}
+
+#[test]
+fn g5_resizing_while_threads_start_and_retire_keeps_their_count_true() {
+    watchdog(|| {
+        // Detached, so that a wrong count fails below instead of hanging a drop.
+        let pool = Pool::new(2).unwrap().detach();
+        let start = Instant::now();
+        in_parallel(3, |index| {
+            let mut threads = 1;
+            while start.elapsed() < 10 * GLANCE {
+                if index == 0 {
+                    threads = 3 - threads;
+                    resize(&pool, threads, threads);
+                } else {
+                    pool.prestart_core_threads().unwrap();
+                }
+            }
+        });
+        pool.shutdown();
+        assert!(pool.wait_terminated_timeout(PATIENCE), "{:?}", pool.stats());
     });
 }
 

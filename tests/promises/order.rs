@@ -304,6 +304,29 @@ fn q2_an_urgent_task_overtakes_a_flood_in_progress() {
 }
 
 #[test]
+fn q2_a_low_priority_never_overtakes_an_earlier_high_one() {
+    watchdog(|| {
+        let pool = Pool::builder()
+            .threads(1)
+            .queue(Queue::priority(2))
+            .build()
+            .unwrap();
+        let turns = Counter::new();
+        // Each pair arrives while the worker is looking through the priorities.
+        for _ in 0..10_000 {
+            let [high, low] = [255, 0].map(|priority| {
+                let turns = turns.clone();
+                pool.task()
+                    .priority(priority)
+                    .submit(move || turns.bump())
+                    .unwrap()
+            });
+            assert!(high.join().unwrap() < low.join().unwrap());
+        }
+    });
+}
+
+#[test]
 fn q2_the_default_priority_is_128() {
     watchdog(|| {
         let pool = Pool::builder()
