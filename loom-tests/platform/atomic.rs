@@ -22,8 +22,7 @@ pub(super) struct Tripwire(loom::sync::Condvar);
 
 impl Tripwire {
     pub(super) fn touch(&self) {
-        world::step();
-        self.0.notify_one();
+        world::step(|| self.0.notify_one());
     }
 }
 
@@ -47,7 +46,7 @@ impl Trace {
         let me = thread_number();
         let wire = self.accesses().readers[me].clone().unwrap_or_default();
         wire.touch();
-        let value = load();
+        let value = world::step(load);
         let mut accesses = self.accesses();
         accesses.readers[me] = Some(wire);
         accesses.last = Some(me);
@@ -66,9 +65,8 @@ impl Trace {
                 wire.iter().for_each(|wire| wire.touch());
             }
         }
-        world::step();
         let follows_another = self.accesses().last_writer.is_some_and(|other| other != me);
-        let value = write(follows_another);
+        let value = world::step(|| write(follows_another));
         let mut accesses = self.accesses();
         (accesses.last, accesses.last_writer) = (Some(me), Some(me));
         value

@@ -43,13 +43,11 @@ impl<T> Mutex<T> {
     }
 
     pub(crate) fn lock(&self) -> loom::sync::MutexGuard<'_, T> {
-        world::step();
-        self.0.lock().expect("no panic happens under a lock")
+        world::step(|| self.0.lock()).expect("no panic happens under a lock")
     }
 
     pub(crate) fn try_lock(&self) -> Option<loom::sync::MutexGuard<'_, T>> {
-        world::step();
-        self.0.try_lock().ok()
+        world::step(|| self.0.try_lock()).ok()
     }
 
     pub(crate) fn into_inner(self) -> T {

@@ -22,9 +22,6 @@ struct World {
     /// The thread that waits for all the others to sleep or finish.
     observer: Cell<Option<usize>>,
     last_id: Cell<u64>,
-    /// Whether the model wants its races explored just now, and whether loom is doing so.
-    wants_exploring: Cell<bool>,
-    is_exploring: Cell<bool>,
 }
 
 #[derive(Default)]
@@ -36,8 +33,14 @@ struct Record {
     pauses: Cell<u32>,
 }
 
-std::thread_local!(static WORLD: RefCell<Option<Rc<World>>> = const { RefCell::new(None) });
-loom::thread_local!(static NUMBER: Cell<usize> = Cell::new(0));
+std::thread_local! {
+    static WORLD: RefCell<Option<Rc<World>>> = const { RefCell::new(None) };
+    /// The number of the model thread that is running.
+    static RUNNING: Cell<usize> = const { Cell::new(0) };
+    /// Whether the model wants its races explored just now, and whether loom is doing so.
+    static WANTS_EXPLORING: Cell<bool> = const { Cell::new(true) };
+    static IS_EXPLORING: Cell<bool> = const { Cell::new(true) };
+}
 
 fn world() -> Rc<World> {
     WORLD.with_borrow(|world| Rc::clone(world.as_ref().expect("used outside `model::check`")))
@@ -51,9 +54,9 @@ pub(super) fn reset() {
         awake: Cell::new(0),
         observer: Cell::new(None),
         last_id: Cell::new(0),
-        wants_exploring: Cell::new(true),
-        is_exploring: Cell::new(true),
     })));
+    WANTS_EXPLORING.set(true);
+    IS_EXPLORING.set(true);
 }
 
 fn increment<T: Copy + From<u8> + std::ops::Add<Output = T>>(count: &Cell<T>) -> T {
@@ -66,7 +69,7 @@ pub(crate) fn unique_id() -> u64 {
 }
 
 pub(crate) fn thread_number() -> usize {
-    NUMBER.with(Cell::get)
+    RUNNING.get()
 }
 
 /// Counts a thread that is about to be spawned, and wraps its body.
@@ -75,7 +78,7 @@ pub(super) fn enrol<T>(body: impl FnOnce() -> T) -> impl FnOnce() -> T {
     assert!(number < MAX_THREADS, "a model has four threads at most");
     increment(&world().awake);
     move || {
-        NUMBER.with(|own| own.set(number));
+        RUNNING.set(number);
         let result = body();
         publish_history();
         world().leave();
@@ -90,32 +93,33 @@ impl World {
             self.observer.take().into_iter().for_each(wake);
         }
     }
+}
 
-    fn explore(&self, is_on: bool) {
-        match (self.is_exploring.replace(is_on), is_on) {
-            (false, true) => loom::explore(),
-            (true, false) => loom::stop_exploring(),
-            _ => {}
-        }
+fn explore(is_on: bool) {
+    match (IS_EXPLORING.replace(is_on), is_on) {
+        (false, true) => loom::explore(),
+        (true, false) => loom::stop_exploring(),
+        _ => {}
     }
 }
 
-/// Call it before each loom operation. It ends the lull that a long spin began.
-pub(super) fn step() {
-    let world = world();
-    world.explore(world.wants_exploring.get());
+/// Wraps each loom operation that may switch threads. It ends the lull that a long spin began.
+pub(super) fn step<T>(operation: impl FnOnce() -> T) -> T {
+    let me = thread_number();
+    explore(WANTS_EXPLORING.get());
+    let result = operation();
+    RUNNING.set(me);
+    result
 }
 
 pub(super) fn set_exploring(is_on: bool) {
-    world().wants_exploring.set(is_on);
-    step();
+    WANTS_EXPLORING.set(is_on);
 }
 
 /// Call it before the operation that decides on a `sleep`.
 pub(super) fn publish_history() {
-    step();
     let history = &world().threads[thread_number()].history;
-    history.store(true, Release);
+    step(|| history.store(true, Release));
 }
 
 /// Blocks until `wake`.
@@ -124,7 +128,7 @@ pub(super) fn sleep() {
     let asleep = &world.threads[thread_number()].asleep;
     asleep.set(Some(loom::thread::current()));
     world.leave();
-    loom::thread::park();
+    step(loom::thread::park);
 }
 
 /// Does nothing to a thread that is not in `sleep`, where loom's `unpark` would break into a lock.
@@ -144,16 +148,18 @@ pub(super) fn rest() {
         sleep();
     }
     for record in &world.threads[1..=world.spawned.get()] {
-        record.history.swap(false, Acquire);
+        step(|| record.history.swap(false, Acquire));
     }
 }
 
 pub(super) fn yield_now() {
     let world = world();
     let is_free = increment(&world.threads[thread_number()].yields) <= FREE_YIELDS;
-    // Left to itself, loom picks the thread that has yielded least.
-    world.explore(is_free && world.wants_exploring.get());
-    loom::thread::yield_now();
+    step(|| {
+        // Left to itself, loom picks the thread that has yielded least.
+        explore(is_free && WANTS_EXPLORING.get());
+        loom::thread::yield_now();
+    });
 }
 
 pub(crate) fn pause() {
