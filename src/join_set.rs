@@ -3,12 +3,16 @@
 use std::collections::VecDeque;
 use std::fmt;
 use std::task::{Context, Wake, Waker};
+use std::time::Duration;
 
 use crate::scheduler::Worker;
 use crate::sync::atomic::Ordering::SeqCst;
 use crate::sync::atomic::fence;
 use crate::sync::{Arc, Injector, Tick, WaitList, block_on, settle, spin_until};
 use crate::{JoinError, JoinHandle};
+
+/// A policy that keeps a task may later queue it behind the very worker that waits for it.
+const RETRY_ADRIFT: Duration = Duration::from_millis(20);
 
 /// A set of [`JoinHandle`]s that gives their results in completion order, each at constant cost.
 ///
@@ -68,6 +72,8 @@ pub struct JoinSet<T> {
     /// Entries that a worker of the pool `tried_in` has not yet tried to run itself.
     untried: VecDeque<usize>,
     tried_in: Option<u64>,
+    /// One of those it tried was in no queue.
+    has_adrift: bool,
 }
 
 struct Entry<T> {
@@ -129,6 +135,7 @@ impl<T> JoinSet<T> {
             }),
             untried: VecDeque::new(),
             tried_in: None,
+            has_adrift: false,
         }
     }
 
@@ -179,7 +186,14 @@ impl<T> JoinSet<T> {
             let has_run_one =
                 Worker::of_any_pool(|worker| worker.is_some_and(|worker| self.run_one(worker)));
             if !has_run_one && !spin_until(|| self.finished.has_any()) {
-                block_on(Tick::NEVER, self.finished.until_any());
+                let deadline = if self.has_adrift {
+                    Tick::now().plus(RETRY_ADRIFT)
+                } else {
+                    Tick::NEVER
+                };
+                if block_on(deadline, self.finished.until_any()).is_none() {
+                    (self.tried_in, self.has_adrift) = (None, false);
+                }
             }
         }
         None
@@ -229,7 +243,11 @@ impl<T> JoinSet<T> {
         while let Some(index) = self.untried.pop_front() {
             let entry = &mut self.entries[index];
             entry.is_untried = false;
-            if (entry.handle.as_ref()).is_some_and(|handle| worker.run_awaited(&handle.receiver)) {
+            let Some(handle) = &entry.handle else {
+                continue;
+            };
+            self.has_adrift |= handle.receiver.is_adrift();
+            if worker.run_awaited(&handle.receiver) {
                 return true;
             }
         }

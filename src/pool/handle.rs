@@ -148,7 +148,8 @@ impl PoolHandle {
     ///
     /// Their handles resolve at once as [`ShutDown`](crate::JoinErrorKind::ShutDown); a returned
     /// task can still be [run](Task::run), and its result is dropped. Running tasks see
-    /// [`is_cancelled`](crate::is_cancelled), and resolve as usual. It does not wait for them.
+    /// [`is_cancelled`](crate::is_cancelled), and resolve as usual. It does not wait for them. A
+    /// task that was given a thread of its own counts as running from the moment it was accepted.
     ///
     /// ```
     /// let pool = millpond::Pool::new(1)?;
@@ -178,6 +179,7 @@ impl PoolHandle {
     }
 
     /// As [`wait_terminated`](Self::wait_terminated), but returns false if `timeout` passes first.
+    /// Only a slow thread-local destructor on one of the pool's threads can make it overrun.
     ///
     /// # Panics
     ///

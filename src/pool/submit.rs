@@ -89,7 +89,8 @@ impl PoolHandle {
     /// the thread, on any runtime.
     ///
     /// Waiters are served in arrival order. Dropping the future drops the task, and costs the
-    /// others nothing. The task never runs on the caller.
+    /// others nothing; but one that is kept and no longer polled holds one place. The task never
+    /// runs on the caller.
     ///
     /// # Errors
     ///

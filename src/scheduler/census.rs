@@ -96,7 +96,7 @@ impl Scheduler {
             .load()
             .workers()
             .max(word.workers())
-            .saturating_sub(running);
+            .saturating_sub(begun.saturating_sub(self.total(Count::Released)) as usize);
         let handed_off = if self.is_handoff {
             waiting.min(free_threads)
         } else {

@@ -94,11 +94,15 @@ impl Ctl {
         Word(self.0.load(Acquire))
     }
 
+    /// Returns the new word. `change` may read other state, so only the answer that was stored counts.
     fn update(&self, change: impl Fn(Word) -> Option<Word>) -> Option<Word> {
-        let change = |word| change(Word(word)).map(|word| word.0);
+        let mut after = None;
         // AcqRel: pairs with `load`, and with itself.
-        let before = self.0.fetch_update(AcqRel, Relaxed, change).ok()?;
-        change(before).map(Word)
+        let _ = self.0.fetch_update(AcqRel, Relaxed, |word| {
+            after = change(Word(word));
+            after.map(|word| word.0)
+        });
+        after
     }
 
     /// Moves forward to `phase`. Of threads that race to do so, one is told true.

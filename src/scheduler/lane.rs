@@ -66,7 +66,8 @@ impl Lane {
         }
         let job = self.front.get().and_then(|front| pop(front));
         let job = job.or_else(|| pop(&self.back));
-        self.poppers.fetch_sub(1, Relaxed);
+        // Release: pairs with the start of `sweep`, which then sees this pop.
+        self.poppers.fetch_sub(1, Release);
         job
     }
 
@@ -76,7 +77,7 @@ impl Lane {
             return;
         }
         let front = self.front.get_or_init(|| Box::new(Injector::new()));
-        // Acquire: pairs with the end of the last sweep.
+        // Acquire: pairs with the end of the last pop or sweep.
         if self
             .poppers
             .compare_exchange(0, SWEEPING, Acquire, Relaxed)

@@ -34,25 +34,25 @@ impl PriorityLanes {
         self.lane(priority).push(job);
         let bit = 1 << (priority % LANES_PER_WORD);
         let mark = |word: u64| Some((word | bit).wrapping_add(ONE_PUSH));
-        // Release: pairs with the load in `pop_from`, which then sees the task.
+        // Release: pairs with `marked`, which then sees the task.
         let _ = self.occupied[priority / LANES_PER_WORD].fetch_update(Release, Relaxed, mark);
     }
 
     /// The oldest task of the highest priority.
     pub(super) fn pop_highest(&self) -> Option<Job> {
-        let highest = |bits: u32| bits.checked_ilog2();
-        let mut words = (0..self.occupied.len()).rev();
-        words.find_map(|word| self.pop_from(word, highest))
+        self.pop(|| {
+            self.marked().rev().find_map(|(base, word)| {
+                Some((base + (word as u32).checked_ilog2()? as usize, word))
+            })
+        })
     }
 
     /// The oldest task of the lowest priority, unless that is above `ceiling`.
     pub(super) fn pop_lowest(&self, ceiling: u8) -> Option<Job> {
-        let ceiling = usize::from(ceiling);
-        (0..=ceiling / LANES_PER_WORD).find_map(|word| {
-            let highest_bit = ceiling - word * LANES_PER_WORD;
-            self.pop_from(word, |bits| {
-                Some(bits.trailing_zeros()).filter(|&bit| bits != 0 && bit as usize <= highest_bit)
-            })
+        self.pop(|| {
+            let (base, word) = self.marked().find(|&(_, word)| word as u32 != 0)?;
+            let priority = base + word.trailing_zeros() as usize;
+            (priority <= ceiling.into()).then_some((priority, word))
         })
     }
 
@@ -63,17 +63,32 @@ impl PriorityLanes {
             .filter_map(|lane| lane.get().map(Box::as_ref))
     }
 
-    fn pop_from(&self, word: usize, choose: impl Fn(u32) -> Option<u32>) -> Option<Job> {
-        let occupied = &self.occupied[word];
+    /// Each word of `occupied`, after the priority of its lowest bit.
+    fn marked(&self) -> impl DoubleEndedIterator<Item = (usize, u64)> {
+        // Acquire: pairs with `push`.
+        let words = self.occupied.iter().map(|word| word.load(Acquire));
+        words
+            .enumerate()
+            .map(|(index, word)| (index * LANES_PER_WORD, word))
+    }
+
+    /// `choose` gives a marked priority, and the word that it read.
+    fn pop(&self, choose: impl Fn() -> Option<(usize, u64)>) -> Option<Job> {
         loop {
-            // Acquire: pairs with `push`.
-            let seen = occupied.load(Acquire);
-            let bit = choose(seen as u32)?;
-            let lane = self.lane(word * LANES_PER_WORD + bit as usize);
-            if let Some(job) = lane.pop() {
-                return Some(job);
+            let (priority, seen) = choose()?;
+            let lane = self.lane(priority);
+            if lane.is_empty() {
+                let cleared = seen & !(1 << (priority % LANES_PER_WORD));
+                let word = &self.occupied[priority / LANES_PER_WORD];
+                let _ = word.compare_exchange(seen, cleared, Relaxed, Relaxed);
+                continue;
             }
-            let _ = occupied.compare_exchange(seen, seen & !(1 << bit), Relaxed, Relaxed);
+            // A task that outranks this one may have come before it, yet after the first look.
+            if choose().is_some_and(|(again, _)| again == priority) {
+                if let Some(job) = lane.pop() {
+                    return Some(job);
+                }
+            }
         }
     }
 }

@@ -104,8 +104,8 @@ impl Scheduler {
         } else {
             self.settings.capacity().saturating_sub(census.waiting())
         };
-        // Calling a waiter to a thread that cannot start would be a spin.
-        let new_threads = if self.roster.is_spawn_failing() {
+        // Calling a waiter to a thread that cannot start would be a spin, unless it is refused.
+        let new_threads = if workers > 0 && self.roster.is_spawn_failing() {
             0
         } else {
             max.saturating_sub(workers)

@@ -53,6 +53,10 @@ impl Roster {
         self.is_spawn_failing.load(Relaxed)
     }
 
+    pub(super) fn forget_spawn_failure(&self) {
+        self.is_spawn_failing.store(false, Relaxed);
+    }
+
     pub(super) fn is_empty(&self) -> bool {
         // Acquire: pairs with `depart`, so `on_terminated` sees what `on_thread_stop` did.
         self.present.load(Acquire) == 0
@@ -247,7 +251,7 @@ impl Scheduler {
         self.plan.core_timeout || word.workers() > self.settings.core_and_max().0
     }
 
-    /// Takes a searching worker out of the count, if it should go and no task needs it.
+    /// Takes a searcher out of both counts, if it should go and no task needs it.
     pub(super) fn try_retire(&self, has_expired: bool) -> bool {
         let should_go = |word: Word| {
             word.phase() >= Phase::Shutdown
@@ -257,6 +261,16 @@ impl Scheduler {
         if !should_go(self.ctl.load()) {
             return false;
         }
+        // The lock may be held through a slow thread start, and a searcher keeps others asleep.
+        self.stop_searching();
+        let has_retired = self.retire(should_go);
+        if !has_retired {
+            self.start_searching();
+        }
+        has_retired
+    }
+
+    fn retire(&self, should_go: impl Fn(Word) -> bool) -> bool {
         let _book = self.roster.book.lock();
         let Some(word) = self.ctl.remove_worker(should_go) else {
             return false;

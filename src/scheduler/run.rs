@@ -123,33 +123,27 @@ fn describe(task: &Started, queue_wait_nanos: u64) -> TaskInfo<'_> {
 }
 
 impl Worker {
-    /// Claims a task that has just left a queue, and frees its room. `None` means that nothing is
-    /// left to run.
+    /// Claims a task that has just left a queue, and frees its room, unless it is a husk.
     #[inline]
-    pub(super) fn take(&self, job: Job) -> Option<Started> {
+    pub(super) fn take(&self, job: Job) -> Option<Claim<Started>> {
         let claim = job.claim();
-        if !matches!(claim, Claim::Husk) {
-            self.tally().bump(Count::Taken);
-            self.scheduler.announce_room();
+        if matches!(claim, Claim::Husk) {
+            return None;
         }
-        self.open(claim)
+        self.tally().bump(Count::Taken);
+        Some(claim)
     }
 
     #[inline]
-    pub(super) fn open(&self, claim: Claim<Started>) -> Option<Started> {
+    pub(super) fn serve(&self, claim: Claim<Started>) {
         match claim {
-            Claim::Won(task) => Some(task),
-            Claim::Cancelled => {
-                conclude(self.tally(), Count::Cancelled, true, || ());
-                self.scheduler.announce_rest();
-                None
-            }
-            Claim::Husk => None,
+            Claim::Won(task) => self.run(task, true),
+            Claim::Cancelled | Claim::Husk => conclude(self.tally(), Count::Cancelled, true, || ()),
         }
     }
 
     #[inline]
-    pub(super) fn run(&self, mut task: Started, holds_thread: bool) {
+    fn run(&self, mut task: Started, holds_thread: bool) {
         let outcome = self
             .scheduler
             .call(&mut task, self.seat.slot.timing.as_ref());

@@ -22,6 +22,8 @@ pub(super) struct Bearings {
     since_turn: Cell<u32>,
     turns: Cell<u32>,
     next_shard: Cell<usize>,
+    /// Whether it has been to the shared queues since it last relieved a peer.
+    has_refilled: Cell<bool>,
     next_patrol: Cell<Option<Tick>>,
     /// The peer being watched, and its heartbeat at the last patrol.
     watched: Cell<(usize, Option<u64>)>,
@@ -60,6 +62,7 @@ impl Worker {
 
     fn refill(&self) -> Option<Job> {
         let queues = &self.scheduler.queues;
+        self.bearings.has_refilled.set(true);
         // Asked first: whatever was put in the shards before that task is then in sight.
         let has_ordered = queues.may_have_ordered();
         let first = self.bearings.next_shard.get();
@@ -134,19 +137,23 @@ impl Worker {
         settle(|| self.seat.slot.spawned.steal())
     }
 
-    /// Relieves the watched peer if it is blocked, and otherwise watches the next that has tasks.
+    /// Relieves the watched peer if it is blocked, and goes on to watch the next that has tasks.
     fn patrol(&self) -> Option<Job> {
+        // The last lot must be done and the shared queues seen, or a peer could crowd them out.
+        if !self.bearings.has_refilled.get() {
+            return None;
+        }
         let (index, heartbeat) = self.bearings.watched.get();
-        let watched = self.scheduler.slots.get(index);
-        let is_blocked = heartbeat == Some(watched.heartbeat.get());
         let has_tasks = |peer: &Slot| !(peer.batch.is_empty() && peer.spawned.is_empty());
         let next = self.peers_from(index).find(|(_, peer)| has_tasks(peer));
         let next = next.map(|(index, peer)| (index, Some(peer.heartbeat.get())));
         self.bearings.watched.set(next.unwrap_or((index, None)));
-        // Unless we are behind with the last lot.
-        let may_relieve = is_blocked && self.seat.batch.len() < 2 * LARGEST_STEAL;
-        may_relieve
-            .then(|| self.steal_from(watched, LARGEST_STEAL))
-            .flatten()
+
+        let watched = self.scheduler.slots.get(index);
+        if heartbeat != Some(watched.heartbeat.get()) {
+            return None;
+        }
+        self.bearings.has_refilled.set(false);
+        self.steal_from(watched, LARGEST_STEAL)
     }
 }

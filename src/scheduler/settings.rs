@@ -103,6 +103,7 @@ impl Scheduler {
 
     fn apply_limits(self: &Arc<Self>) {
         self.review_doors();
+        self.roster.forget_spawn_failure();
         self.ctl.limits_changed();
         // Sleepers may be surplus now, or have another keep-alive.
         self.unpark_all();

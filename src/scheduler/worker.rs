@@ -9,7 +9,7 @@ use super::slots::Seat;
 use super::{Pace, Scheduler};
 use crate::observe::{Counter, Hooks, Tally};
 use crate::sync::{Arc, Patience, Tick, scoped_thread_local, thread};
-use crate::task::{Job, Started};
+use crate::task::{Claim, Job, Started};
 
 /// More would only take the cores that producers need.
 const MOST_SPINNERS: u32 = 2;
@@ -71,20 +71,20 @@ impl Worker {
 
     fn run_tasks(&self, first: Option<Job>) {
         Hooks::fire(&self.scheduler.plan.hooks.thread_start);
-        let mut first = first.and_then(|job| self.open(job.claim()));
-        while let Some(task) = first
-            .take()
-            .or_else(|| self.next(Self::find_near))
-            .or_else(|| self.search())
-        {
+        if let Some(job) = first {
+            self.serve(job.claim());
+        }
+        while let Some(claim) = self.next(Self::find_near).or_else(|| self.search()) {
+            // Only now, since it may run wakers: a searcher must not linger in user code.
+            self.scheduler.announce_room();
             self.pace.count_task();
-            self.run(task, true);
+            self.serve(claim);
         }
     }
 
     /// The next task that `find` turns up, unless the pool has stopped or has too many threads.
     #[inline]
-    fn next(&self, find: impl Fn(&Self) -> Option<Job>) -> Option<Started> {
+    fn next(&self, find: impl Fn(&Self) -> Option<Job>) -> Option<Claim<Started>> {
         loop {
             let word = self.scheduler.ctl.load();
             if word.phase() >= Phase::Stop || word.workers() > self.scheduler.settings.max() {
@@ -98,7 +98,7 @@ impl Worker {
 
     /// Returns `None` once this worker has retired.
     #[inline(never)]
-    fn search(&self) -> Option<Started> {
+    fn search(&self) -> Option<Claim<Started>> {
         let scheduler = &*self.scheduler;
         scheduler.announce_rest();
         scheduler.start_searching();
@@ -114,7 +114,7 @@ impl Worker {
                 .get_or_insert_with(Tick::now)
                 .plus(scheduler.settings.keep_alive());
             if scheduler.try_retire(expiry.has_passed()) {
-                break;
+                return None;
             }
             let word = scheduler.ctl.load();
             let deadline = if scheduler.may_expire(word) {
