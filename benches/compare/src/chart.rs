@@ -29,6 +29,7 @@ pub fn draw(outcomes: &[Outcome], conditions: &str) -> String {
 <title>millpond against the best other Rust pool in each workload</title>
 <text x="12" y="24" font-size="17" font-weight="bold">The best other pool's cost divided by millpond's</text>
 <text x="12" y="45">Longer is better. {conditions}</text>
+<text x="{WIDTH}" dx="-12" y="{TOP}" dy="-3" text-anchor="end" font-size="12" font-weight="bold">millpond; the best other</text>
 <path d="M{parity:.1} {TOP}V{bottom}v4" stroke="{TEXT}" stroke-dasharray="3 3"/>
 <text x="{parity:.1}" y="{bottom}" dy="19" text-anchor="middle">1x: equal cost</text>
 {bars}</svg>

@@ -2,6 +2,7 @@
 //! describes the method.
 
 mod chart;
+mod line_trip;
 mod options;
 mod outcome;
 mod pools;

@@ -1,8 +1,9 @@
 //! The command line.
 
+use std::ops::RangeInclusive;
 use std::path::PathBuf;
 
-use anyhow::{Result, ensure};
+use anyhow::{Context, Result, ensure};
 use clap::builder::RangedU64ValueParser;
 use clap::{Parser, ValueEnum};
 
@@ -42,6 +43,10 @@ pub struct Options {
     /// Stop a sample that takes longer than this
     #[arg(long, value_name = "SECONDS", default_value_t = 30, value_parser = clap::value_parser!(u32).range(1..))]
     pub time_limit: u32,
+
+    /// Retake samples until a cache line's round trip is in this range before and after each
+    #[arg(long, value_name = "MIN-MAX", value_parser = nanoseconds)]
+    pub line_trip: Option<RangeInclusive<f64>>,
 
     /// Take one sample of one --row and one --pool in this process, for a profiler
     #[arg(long, requires_all = ["row", "pool"], conflicts_with_all = ["chart", "list"])]
@@ -93,6 +98,15 @@ impl Options {
         );
         Ok(selection)
     }
+}
+
+fn nanoseconds(text: &str) -> Result<RangeInclusive<f64>> {
+    let (min, max) = text
+        .split_once('-')
+        .context("expected nanoseconds, such as 0-200")?;
+    let range = min.parse()?..=max.parse()?;
+    ensure!(!range.is_empty(), "MIN is above MAX");
+    Ok(range)
 }
 
 /// An empty filter allows everything.

@@ -47,6 +47,8 @@ impl Series {
 pub struct Outcome<'a> {
     pub row: &'a Row,
     pub series: Vec<Series>,
+    /// A cache line's round trip, measured before and after each sample.
+    pub line_trips: Series,
 }
 
 impl Outcome<'_> {

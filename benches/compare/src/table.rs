@@ -4,74 +4,63 @@ use crate::outcome::{Failure, Outcome, Series};
 use crate::rows::{MILLPOND, Target};
 
 pub const HEADER: &str = "\
-| Row | Workload | millpond (range) | Best peer | Result | Target | Other peers |
-|---|---|--:|--:|--:|---|---|";
+| Row | Workload | millpond (range) | Against | Result | Target | Other peers | Line trip, ns |
+|---|---|--:|--:|--:|---|---|--:|";
 
 pub fn line(outcome: &Outcome) -> String {
     let row = outcome.row;
-    let ours = outcome.of(MILLPOND).map(|ours| match ours.range() {
-        Some((low, high)) => format!(
-            "{} {} ({}–{})",
-            cost(ours),
-            row.unit,
-            number(low),
-            number(high)
-        ),
+    let ours = outcome.of(MILLPOND).map(|ours| match range(ours) {
+        Some(range) => format!("{} {} ({range})", cost(ours), row.unit),
         None => cost(ours),
     });
-
-    let mut peers: Vec<_> = outcome.peers().collect();
-    let rank = |peer: &Series| peer.median().unwrap_or(f64::INFINITY);
-    peers.sort_by(|a, b| rank(a).total_cmp(&rank(b)));
-    let mut peers: Vec<_> = peers
-        .iter()
-        .map(|peer| format!("{} {}", peer.name, cost(peer)))
-        .collect();
-
-    let (best, result, target) = match row.target {
-        Target::Adds { at_most, beyond } => {
+    let peers = ranked_peers(outcome);
+    // A ratio is against the best peer; an added cost is against them all together.
+    let (result, (against, others)) = match row.target {
+        Target::Adds { beyond, .. } => {
             let added = outcome
                 .beyond(beyond)
                 .map(|added| format!("{added:+.1} ns"));
-            (
-                take_all(&mut peers, " + "),
-                added,
-                format!("at most +{at_most} ns"),
-            )
+            (added, peers.split_at(peers.len()))
         }
-        Target::Ratio(least) => (
-            take_first(&mut peers),
+        _ => (
             outcome.ratio().map(times),
-            times(least),
-        ),
-        Target::None => (
-            take_first(&mut peers),
-            outcome.ratio().map(times),
-            String::new(),
+            peers.split_at(peers.len().min(1)),
         ),
     };
-    let target = match outcome.meets_target() {
+    let cells = [
+        format!("`{}`", row.id),
+        row.title.clone(),
+        ours.unwrap_or_default(),
+        against.join(" + "),
+        result.unwrap_or_default(),
+        target(outcome),
+        others.join(", "),
+        range(&outcome.line_trips).unwrap_or_default(),
+    ];
+    format!("| {} |", cells.join(" | "))
+}
+
+fn ranked_peers(outcome: &Outcome) -> Vec<String> {
+    let mut peers: Vec<_> = outcome.peers().collect();
+    let rank = |peer: &Series| peer.median().unwrap_or(f64::INFINITY);
+    peers.sort_by(|a, b| rank(a).total_cmp(&rank(b)));
+    peers
+        .iter()
+        .map(|peer| format!("{} {}", peer.name, cost(peer)))
+        .collect()
+}
+
+fn target(outcome: &Outcome) -> String {
+    let target = match outcome.row.target {
+        Target::Ratio(least) => times(least),
+        Target::Adds { at_most, .. } => format!("at most +{at_most} ns"),
+        Target::None => String::new(),
+    };
+    match outcome.meets_target() {
         Some(true) => format!("{target}, met"),
         Some(false) => format!("{target}, **missed**"),
         None => target,
-    };
-    let (ours, result, others) = (
-        ours.unwrap_or_default(),
-        result.unwrap_or_default(),
-        peers.join(", "),
-    );
-    format!(
-        "| `{}` | {} | {ours} | {best} | {result} | {target} | {others} |",
-        row.id, row.title
-    )
-}
-
-fn take_first(peers: &mut Vec<String>) -> String {
-    peers.drain(..peers.len().min(1)).collect()
-}
-
-fn take_all(peers: &mut Vec<String>, separator: &str) -> String {
-    std::mem::take(peers).join(separator)
+    }
 }
 
 fn cost(series: &Series) -> String {
@@ -82,10 +71,16 @@ fn cost(series: &Series) -> String {
     }
 }
 
+fn range(series: &Series) -> Option<String> {
+    series
+        .range()
+        .map(|(low, high)| format!("{}–{}", number(low), number(high)))
+}
+
 pub fn number(value: f64) -> String {
     format!("{value:.*}", usize::from(value < 99.95))
 }
 
-pub fn times(ratio: f64) -> String {
+fn times(ratio: f64) -> String {
     format!("{}x", (ratio * 100.0).round() / 100.0)
 }

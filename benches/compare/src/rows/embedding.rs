@@ -1,7 +1,7 @@
 //! Async callers, scopes and the dispatcher.
 
 use super::headline::{JOINED, SHORT};
-use super::{Entrant, MILLPOND, Row};
+use super::{Entrant, MILLPOND, Row, lanes};
 use crate::pools::{Rayon, Tokio};
 use crate::shared::marks::timed;
 use crate::shared::pools::{Pool, millpond};
@@ -10,7 +10,9 @@ use crate::workloads::embedding::{awaited, fill_rayon_scope};
 use crate::workloads::throughput::per_task;
 
 pub fn rows(workers: usize) -> Vec<Row> {
-    vec![from_tokio(workers), scopes(workers)]
+    let mut rows = vec![from_tokio(workers), scopes(workers)];
+    rows.extend(lanes::rows());
+    rows
 }
 
 fn from_tokio(workers: usize) -> Row {

@@ -27,6 +27,7 @@ mod embedding;
 mod features;
 mod headline;
 mod jdk;
+mod lanes;
 mod overhead;
 mod wide;
 

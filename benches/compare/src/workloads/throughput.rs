@@ -63,11 +63,11 @@ pub fn owning_string(mark: &'static Mark) -> impl Task {
     }
 }
 
-/// A fixed chain of arithmetic, about a microsecond long at 3 GHz.
+/// A fixed chain of arithmetic, 3,750 cycles long: about a microsecond.
 pub fn computing(mark: &'static Mark) -> impl Task {
     move || {
         let step = |x: u64, _| (x ^ (x >> 29)).wrapping_mul(0x9e37_79b9_7f4a_7c15);
-        black_box((0..600).fold(black_box(1), step));
+        black_box((0..750).fold(black_box(1), step));
         mark.set();
     }
 }
