@@ -10,6 +10,7 @@ use serde_json::Value;
 
 use crate::launch::{DEADLINE, Process, example, wait_until};
 
+#[cfg_attr(windows, expect(dead_code, reason = "the signal tests need Unix"))]
 pub struct Server {
     pub process: Process,
     pub address: SocketAddr,
