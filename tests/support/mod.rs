@@ -188,9 +188,9 @@ pub fn saturated(policy: RejectionPolicy) -> (Pool, Gate) {
 
 /// Submits empty tasks until the pool is full, and returns how many it accepted.
 pub fn fill(pool: &PoolHandle) -> usize {
-    (0..)
-        .take_while(|_| pool.try_execute(|| ()).is_ok())
-        .count()
+    // Bounded, so that a pool that never refuses fails the test before it exhausts the memory.
+    let accepted = (0..1 << 20).position(|_| pool.try_execute(|| ()).is_err());
+    accepted.expect("the pool refuses a task in the end")
 }
 
 /// Runs `work` as a task of `pool`, and returns its result or resumes its panic.
