@@ -1,12 +1,12 @@
 //! Sending to, watching and closing a dispatcher.
 
 use std::fmt;
-use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher, Hash};
+use std::hash::Hash;
 
 use super::gate::Refuse;
 use super::hub::{Hub, Route};
 use super::lane::Lane;
-use super::{LaneStats, SendError};
+use super::{LaneStats, SendError, key};
 use crate::sync::Arc;
 
 /// A shared reference to a [`Dispatcher`](crate::Dispatcher). It does not keep the dispatcher open.
@@ -101,9 +101,7 @@ impl<T: Send + 'static> DispatcherHandle<T> {
     /// do not store the answer.
     #[inline]
     pub fn lane_for<K: Hash + ?Sized>(&self, key: &K) -> usize {
-        let hash = BuildHasherDefault::<DefaultHasher>::default().hash_one(key);
-        // Scales the hash to the range, without a division.
-        ((u128::from(hash) * self.lanes() as u128) >> u64::BITS) as usize
+        key::lane_of(key, self.lanes())
     }
 
     /// Each lane's numbers, by index. It takes no lock.

@@ -1,7 +1,10 @@
 //! What senders and turns share: accepting an item, and closing.
 
+use std::iter::successors;
+
 use super::gate::{Gate, Refuse};
 use super::lane::Lane;
+use super::rota::Rota;
 use super::{SendError, SendErrorKind};
 use crate::pool::PoolHandle;
 use crate::sync::atomic::AtomicUsize;
@@ -20,9 +23,10 @@ pub(super) struct Hub<T> {
     pub(super) lanes: Box<[Lane<T>]>,
     /// Senders who wait for room in any lane.
     pub(super) room_waiters: WaitList,
-    pub(super) waiting_turns: CachePadded<AtomicUsize>,
+    pub(super) rota: Rota,
     gate: CachePadded<Gate>,
-    /// The round robin's next lane, modulo their number.
+    /// The round robin's next lane. Senders that race may start from the same one, which costs less
+    /// than taking turns at this word.
     cursor: CachePadded<AtomicUsize>,
 }
 
@@ -40,10 +44,10 @@ impl<T: Send + 'static> Hub<T> {
     /// The pool must have an unbounded queue, and a thread that never retires.
     pub(super) fn new(pool: PoolHandle, lanes: Box<[Lane<T>]>) -> Arc<Self> {
         Arc::new(Self {
+            rota: Rota::new(pool.scheduler().max_threads()),
             pool,
             lanes,
             room_waiters: WaitList::default(),
-            waiting_turns: CachePadded::default(),
             gate: CachePadded::new(Gate::open()),
             cursor: CachePadded::default(),
         })
@@ -61,7 +65,7 @@ impl<T: Send + 'static> Hub<T> {
             Ok(Admission { index, woke_lane }) => {
                 self.lanes[index].push(item);
                 if woke_lane {
-                    Arc::clone(self).queue_turn(index);
+                    self.get_help(self.rota.join(index));
                 }
                 Ok(())
             }
@@ -71,27 +75,27 @@ impl<T: Send + 'static> Hub<T> {
 
     #[inline]
     fn admit_anywhere(self: &Arc<Self>) -> Result<Admission, SendErrorKind> {
-        let first = self.cursor.fetch_add(1, Relaxed);
-        for (passed_over, index) in self.round_from(first).enumerate() {
+        let first = self.cursor.load(Relaxed);
+        let mut index = first;
+        loop {
+            let next = self.lane_after(index);
             match self.admit(index) {
-                Err(SendErrorKind::Full) => {}
+                Err(SendErrorKind::Full) if next != first => index = next,
                 settled => {
-                    if passed_over > 0 {
-                        // Or the lane after a full one would get its share too.
-                        self.cursor.fetch_add(passed_over, Relaxed);
-                    }
+                    self.cursor.store(next, Relaxed);
                     return settled;
                 }
             }
         }
-        Err(SendErrorKind::Full)
     }
 
-    /// Every lane's index once, starting at this position of the cursor.
     #[inline]
-    fn round_from(&self, cursor: usize) -> impl Iterator<Item = usize> {
-        let first = cursor % self.lanes.len();
-        (first..self.lanes.len()).chain(0..first)
+    fn lane_after(&self, index: usize) -> usize {
+        if index + 1 < self.lanes.len() {
+            index + 1
+        } else {
+            0
+        }
     }
 
     /// The lanes that an item on this route would be offered to, in that order.
@@ -100,8 +104,8 @@ impl<T: Send + 'static> Hub<T> {
             Route::AnyLane => (self.cursor.load(Relaxed), self.lanes.len()),
             Route::Lane(index) => (index, 1),
         };
-        let indices = self.round_from(first).take(count);
-        indices.map(|index| &self.lanes[index])
+        let indices = successors(Some(first), |&index| Some(self.lane_after(index)));
+        indices.take(count).map(|index| &self.lanes[index])
     }
 
     #[inline]
@@ -122,10 +126,10 @@ impl<T: Send + 'static> Hub<T> {
         }
     }
 
-    /// The caller holds a pass, or has just returned the last.
     pub(super) fn run_on_pool(&self, task: impl FnOnce() + Send + 'static) {
-        let queued = self.pool.try_execute_behind(task);
-        queued.expect("the pool is open and unbounded, and keeps a thread");
+        // The pool is unbounded and keeps a thread. So it refuses only a spare that is called so
+        // late that the dispatcher has ended without it.
+        let _ = self.pool.try_execute_behind(task);
     }
 
     /// Whoever returns the last one ends the dispatcher.

@@ -3,10 +3,11 @@
 //! An item is counted as admitted before it is pushed, and as taken after it is popped. The counts,
 //! not the queue, say whether the lane is full and whether it may rest.
 
+use super::timing::Spacing;
 use crate::observe::Counter;
 use crate::sync::atomic::AtomicU64;
 use crate::sync::atomic::Ordering::{Acquire, Relaxed, Release};
-use crate::sync::{AtomicCell, CachePadded, Injector, OnceLock, WaitList, contain, settle};
+use crate::sync::{AtomicCell, CachePadded, Deque, Injector, OnceLock, WaitList, contain, settle};
 
 const AWAKE: u64 = 1;
 const ONE_ITEM: u64 = 1 << 1;
@@ -24,8 +25,15 @@ pub struct LaneStats {
     pub panicked: u64,
 }
 
-/// Boxed again wherever it is stored, to fit in one atomic word.
 pub(super) type Consumer<T> = Box<dyn FnMut(T) + Send>;
+
+/// What passes from each of a lane's turns to the next.
+pub(super) struct Desk<T> {
+    consumer: Consumer<T>,
+    /// The lane's oldest items. They keep their room until they are taken from here.
+    batch: Option<Deque<T>>,
+    pub(super) spacing: Spacing,
+}
 
 pub(super) struct Lane<T> {
     capacity: u64,
@@ -50,8 +58,8 @@ struct Outlet<T> {
     taken: Counter,
     handled: Counter,
     panicked: Counter,
-    /// Empty while a turn uses it, and once the dispatcher has ended.
-    consumer: AtomicCell<Option<Box<Consumer<T>>>>,
+    /// Empty during a turn, and once the dispatcher has ended.
+    desk: AtomicCell<Option<Box<Desk<T>>>>,
 }
 
 /// Room for one item, as a sender saw it.
@@ -77,7 +85,11 @@ impl<T> Lane<T> {
                 taken: Counter::default(),
                 handled: Counter::default(),
                 panicked: Counter::default(),
-                consumer: AtomicCell::new(Some(Box::new(consumer))),
+                desk: AtomicCell::new(Some(Box::new(Desk {
+                    consumer,
+                    batch: None,
+                    spacing: Spacing::default(),
+                }))),
             }),
         }
     }
@@ -113,35 +125,42 @@ impl<T> Lane<T> {
         items.push(item);
     }
 
-    /// May find nothing while an admitted item is on its way in.
+    /// Gives the oldest item, and fetches up to `wanted` at once. It may find none while an admitted
+    /// item is on its way in.
     #[inline]
-    pub(super) fn take(&self) -> Option<T> {
-        let items = self.items.get()?;
-        let item = settle(|| items.steal())?;
+    pub(super) fn take(&self, desk: &mut Desk<T>, wanted: usize) -> Option<T> {
+        let item = desk.batch.as_ref().and_then(Deque::pop).or_else(|| {
+            let items = self.items.get()?;
+            if wanted == 1 {
+                return settle(|| items.steal());
+            }
+            let batch = desk.batch.get_or_insert_with(Deque::new_fifo);
+            settle(|| items.steal_batch_with_limit_and_pop(batch, wanted))
+        })?;
         self.outlet.taken.add(1, false);
         Some(item)
     }
 
     #[inline]
-    pub(super) fn handle(&self, consumer: &mut Consumer<T>, item: T) {
-        let count = match contain(|| consumer(item)) {
+    pub(super) fn handle(&self, desk: &mut Desk<T>, item: T) {
+        let count = match contain(|| (desk.consumer)(item)) {
             Some(()) => &self.outlet.handled,
             None => &self.outlet.panicked,
         };
         count.add(1, false);
     }
 
-    /// Lends the consumer to the lane's one turn.
-    pub(super) fn with_consumer<R>(&self, work: impl FnOnce(&mut Consumer<T>) -> R) -> R {
-        let consumer = self.outlet.consumer.take();
-        let mut consumer = consumer.expect("a lane has one turn at a time");
-        let result = work(&mut consumer);
-        self.outlet.consumer.store(Some(consumer));
+    /// Lends the desk to the lane's one turn.
+    pub(super) fn at_desk<R>(&self, work: impl FnOnce(&mut Desk<T>) -> R) -> R {
+        let desk = self.outlet.desk.take();
+        let mut desk = desk.expect("a lane has one turn at a time");
+        let result = work(&mut desk);
+        self.outlet.desk.store(Some(desk));
         result
     }
 
     pub(super) fn drop_consumer(&self) {
-        contain(|| drop(self.outlet.consumer.take()));
+        contain(|| drop(self.outlet.desk.take()));
     }
 
     /// Puts the lane to rest if every admitted item has been taken.
