@@ -32,6 +32,11 @@ macro_rules! const_thread_local {
     };
 }
 pub(crate) use const_thread_local;
+pub(crate) use loom::thread::LocalKey;
+
+pub(crate) fn fence_after_rmw() {
+    atomic::fence(atomic::Ordering::SeqCst);
+}
 
 #[derive(Debug, Default)]
 pub(crate) struct Mutex<T>(loom::sync::Mutex<T>);

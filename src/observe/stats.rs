@@ -47,7 +47,8 @@ pub struct Stats {
     pub returned: u64,
     /// Calls that returned [`Rejected`](crate::Rejected), or whose task a policy dropped or kept.
     pub rejected: u64,
-    /// Tasks that their submitter ran because the pool was full. They count nowhere else.
+    /// Tasks that their submitter ran because the pool was full. They count nowhere else, even
+    /// if they panic or have expired.
     pub caller_ran: u64,
     /// Times that a worker took tasks from another.
     #[doc(alias = "getStealCount")]

@@ -279,6 +279,7 @@ impl Builder {
         let limits = self.limits();
         self.check(limits)?;
         let evicts = matches!(self.policy, RejectionPolicy::DiscardOldest);
+        let is_plain = self.contexts.is_empty() && !self.hooks.watch_tasks();
         let plan = Plan {
             name: self.name,
             core_timeout: self.core_timeout,
@@ -293,6 +294,7 @@ impl Builder {
             scheduler: Arc::new(Scheduler::new(plan, limits)),
             policy: self.policy,
             contexts: self.contexts,
+            is_plain,
         });
         let pool = Pool::owning(PoolHandle { shared });
         for reporter in self.reporters {

@@ -30,6 +30,10 @@ impl Contexts {
         );
     }
 
+    pub(super) fn is_empty(&self) -> bool {
+        self.0.is_empty()
+    }
+
     /// The context that was given first is entered first.
     #[inline]
     pub(super) fn wrap(&self, closure: Closure) -> Closure {

@@ -24,6 +24,8 @@ pub(super) struct Shared {
     pub(super) scheduler: Arc<Scheduler>,
     pub(super) policy: RejectionPolicy,
     pub(super) contexts: Contexts,
+    /// Tasks need no context and no time of submission.
+    pub(super) is_plain: bool,
 }
 
 impl Drop for Shared {

@@ -5,7 +5,7 @@ use std::fmt;
 use std::time::Duration;
 
 use super::{PoolHandle, Rejected, Task};
-use crate::scheduler::{Cause, Refusal, Terms, Worker};
+use crate::scheduler::{Cause, Terms, Worker};
 use crate::sync::{Arc, Tick, const_thread_local, contain, scoped_thread_local, unique_id};
 use crate::task::Job;
 
@@ -82,6 +82,14 @@ impl RejectionPolicy {
     {
         Self::Custom(CustomPolicy(Arc::new(decide)))
     }
+
+    #[inline]
+    fn terms(&self) -> Terms {
+        match self {
+            Self::Block | Self::BlockFor(_) => Terms::Polite,
+            _ => Terms::Plain,
+        }
+    }
 }
 
 /// One call of a custom policy.
@@ -107,51 +115,50 @@ pub(super) fn note_resubmitted(pool: &PoolHandle, offer: u64) {
             .set(decision.was_resubmitted.get() || is_its_task);
         is_its_task
     };
-    DECIDING.with(|decisions| decisions.any(note));
+    DECIDING.any(note);
 }
 
 impl PoolHandle {
-    pub(super) fn offer(&self, job: Job) -> Result<(), Rejected> {
-        let terms = match self.shared.policy {
-            RejectionPolicy::Block | RejectionPolicy::BlockFor(_) => Terms::Polite,
-            _ => Terms::Plain,
-        };
-        match self.scheduler().offer(job, terms) {
+    #[inline]
+    pub(super) fn offer(&self, mut job: Job) -> Result<(), Rejected> {
+        match self.scheduler().offer(&mut job, self.shared.policy.terms()) {
             Ok(()) => Ok(()),
-            Err(Refusal {
-                cause: Cause::Full,
-                job,
-            }) => self.apply_policy(job),
-            Err(refusal) => Err(self.reject(refusal)),
+            Err(cause) => self
+                .apply_policy(cause, &mut job)
+                .map_err(|cause| self.reject(cause, job)),
         }
     }
 
+    /// On an error, the job is still there.
     #[inline(never)]
-    fn apply_policy(&self, job: Job) -> Result<(), Rejected> {
-        let scheduler = self.scheduler();
-        let outcome = match &self.shared.policy {
-            RejectionPolicy::Abort => Err(Refusal::full(job)),
+    fn apply_policy(&self, cause: Cause, job: &mut Job) -> Result<(), Cause> {
+        let Cause::Full = cause else {
+            return Err(cause);
+        };
+        match &self.shared.policy {
+            RejectionPolicy::Abort => Err(Cause::Full),
             RejectionPolicy::CallerRuns => self.run_on_caller(job),
-            RejectionPolicy::Discard => self.discard(Refusal::full(job)),
-            RejectionPolicy::DiscardOldest => scheduler
-                .offer_evicting(job)
-                .or_else(|refusal| self.discard(refusal)),
+            RejectionPolicy::Discard => self.discard(Cause::Full),
+            RejectionPolicy::DiscardOldest => {
+                let offered = self.scheduler().offer_evicting(job);
+                offered.or_else(|cause| self.discard(cause))
+            }
             RejectionPolicy::Block => self.block(job, Duration::MAX),
             RejectionPolicy::BlockFor(limit) => self.block(job, *limit),
             RejectionPolicy::Custom(policy) => self.ask(policy, job),
-        };
-        outcome.map_err(|refusal| self.reject(refusal))
+        }
     }
 
-    fn discard(&self, refusal: Refusal) -> Result<(), Refusal> {
-        let Cause::Full = refusal.cause else {
-            return Err(refusal);
+    /// The job drops with the call that made it.
+    fn discard(&self, cause: Cause) -> Result<(), Cause> {
+        let Cause::Full = cause else {
+            return Err(cause);
         };
         self.count_rejected();
         Ok(())
     }
 
-    fn block(&self, job: Job, limit: Duration) -> Result<(), Refusal> {
+    fn block(&self, job: &mut Job, limit: Duration) -> Result<(), Cause> {
         let scheduler = self.scheduler();
         if Worker::current(scheduler, |worker| worker.is_some()) {
             self.run_on_caller(job)
@@ -160,7 +167,7 @@ impl PoolHandle {
         }
     }
 
-    fn run_on_caller(&self, job: Job) -> Result<(), Refusal> {
+    fn run_on_caller(&self, job: &mut Job) -> Result<(), Cause> {
         let scheduler = self.scheduler();
         let depth = CALLER_RUN_DEPTH.with(Cell::get);
         if depth >= DEEPEST_CALLER_RUN {
@@ -175,10 +182,10 @@ impl PoolHandle {
         Ok(())
     }
 
-    fn ask(&self, policy: &CustomPolicy, job: Job) -> Result<(), Refusal> {
+    fn ask(&self, policy: &CustomPolicy, job: &mut Job) -> Result<(), Cause> {
         let pool = self.scheduler().id();
-        if DECIDING.with(|decisions| decisions.any(|decision| decision.pool == pool)) {
-            return Err(Refusal::full(job));
+        if DECIDING.any(|decision| decision.pool == pool) {
+            return Err(Cause::Full);
         }
         let offer = unique_id();
         let decision = Decision {
@@ -186,10 +193,14 @@ impl PoolHandle {
             offer,
             was_resubmitted: Cell::new(false),
         };
-        let decide = || contain(|| (policy.0)(Task { job, offer }, self));
-        if let Some(Err(task)) = DECIDING.with(|decisions| decisions.lend(Some(&decision), decide))
-        {
-            return Err(Refusal::full(task.job));
+        let task = Task {
+            job: job.take(),
+            offer,
+        };
+        let decide = || contain(|| (policy.0)(task, self));
+        if let Some(Err(task)) = DECIDING.lend(Some(&decision), decide) {
+            *job = task.job;
+            return Err(Cause::Full);
         }
         if !decision.was_resubmitted.get() {
             self.count_rejected();

@@ -4,7 +4,8 @@ use std::error::Error;
 use std::{fmt, io};
 
 use super::{PoolHandle, Task};
-use crate::scheduler::{Cause, Refusal};
+use crate::scheduler::Cause;
+use crate::task::Job;
 
 /// Why a task was refused.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -46,7 +47,7 @@ impl Rejected {
 
 impl PoolHandle {
     /// Counts a refusal, and makes its error.
-    pub(super) fn reject(&self, Refusal { cause, job }: Refusal) -> Rejected {
+    pub(super) fn reject(&self, cause: Cause, job: Job) -> Rejected {
         self.count_rejected();
         let (kind, source) = match cause {
             Cause::Full => (RejectedKind::Full, None),

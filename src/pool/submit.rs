@@ -163,23 +163,27 @@ impl PoolHandle {
     }
 
     /// Makes a job with no handle, in the submitter's context.
-    #[inline]
+    #[inline(always)]
     pub(crate) fn prepare(&self, closure: Closure, label: Option<Label>) -> Job {
-        Job::new(
-            self.shared.contexts.wrap(closure),
-            label,
-            self.scheduler().stamp(),
-        )
+        if label.is_none() && self.shared.is_plain {
+            return Job::bare(closure);
+        }
+        self.dress(closure, label)
+    }
+
+    fn dress(&self, closure: Closure, label: Option<Label>) -> Job {
+        let closure = self.shared.contexts.wrap(closure);
+        Job::new(closure, label, self.scheduler().stamp())
     }
 
     #[inline]
-    pub(super) fn try_offer(&self, job: Job, terms: Terms) -> Result<(), Rejected> {
-        let offered = self.scheduler().offer(job, terms);
-        offered.map_err(|refusal| self.reject(refusal))
+    pub(super) fn try_offer(&self, mut job: Job, terms: Terms) -> Result<(), Rejected> {
+        let offered = self.scheduler().offer(&mut job, terms);
+        offered.map_err(|cause| self.reject(cause, job))
     }
 
-    pub(super) async fn offer_when_room(&self, job: Job) -> Result<(), Rejected> {
-        let offered = self.scheduler().offer_when_room(&mut Some(job)).await;
-        offered.map_err(|refusal| self.reject(refusal))
+    pub(super) async fn offer_when_room(&self, mut job: Job) -> Result<(), Rejected> {
+        let offered = self.scheduler().offer_when_room(&mut job).await;
+        offered.map_err(|cause| self.reject(cause, job))
     }
 }

@@ -39,9 +39,10 @@ impl Task {
     ///
     /// If the task panics and has no live handle to tell.
     pub fn run(self) {
-        let Claim::Won(mut task) = self.job.claim() else {
+        let mut task = self.job;
+        if task.claim() != Claim::Won {
             return;
-        };
+        }
         match task.call() {
             Err(payload) if !task.has_receiver() => resume_unwind(payload),
             outcome => task.resolve(outcome.map_err(JoinError::panicked)),

@@ -12,9 +12,8 @@ use super::queue::{NoVictim, own_shard};
 use super::roster::{Bound, Launch, NotStarted};
 use super::{Scheduler, Worker};
 use crate::config::Growth;
-use crate::sync::atomic::Ordering::SeqCst;
-use crate::sync::atomic::fence;
-use crate::sync::{Arc, thread};
+
+use crate::sync::{Arc, fence_after_rmw, thread};
 use crate::task::{Claim, Job};
 
 /// How a submission treats the queue.
@@ -36,40 +35,27 @@ pub(crate) enum Cause {
     SpawnFailed(io::Error),
 }
 
-pub(crate) struct Refusal {
-    pub(crate) cause: Cause,
-    pub(crate) job: Job,
-}
-
-impl Refusal {
-    pub(crate) fn full(job: Job) -> Self {
-        let cause = Cause::Full;
-        Self { cause, job }
-    }
-}
-
 enum Admission {
     Queue,
     Thread(Launch),
 }
 
 impl Scheduler {
-    /// Accepts a task or gives it back, without waiting for room.
-    pub(crate) fn offer(self: &Arc<Self>, job: Job, terms: Terms) -> Result<(), Refusal> {
+    /// Takes the task out of `job`, or leaves it there and says why. It does not wait for room.
+    pub(crate) fn offer(self: &Arc<Self>, job: &mut Job, terms: Terms) -> Result<(), Cause> {
         Worker::current(self, |worker| {
             let door = self.door_of(worker);
-            match self.admit(door, worker.is_some(), terms) {
-                Ok(Admission::Queue) => {
+            match self.admit(door, worker.is_some(), terms)? {
+                Admission::Queue => {
                     door.accept();
                     self.push(job, worker.filter(|_| terms != Terms::Behind));
                     self.notify();
                 }
-                Ok(Admission::Thread(launch)) => {
+                Admission::Thread(launch) => {
                     self.rare.launched.add(1, true);
                     door.accept();
-                    launch.go(Some(job));
+                    launch.go(Some(job.take()));
                 }
-                Err(cause) => return Err(Refusal { cause, job }),
             }
             Ok(())
         })
@@ -112,7 +98,7 @@ impl Scheduler {
                 self.count_in(door, self.needs(terms, workers.min(max), may_grow))
             {
                 // ADMIT: pairs with CENSUS.
-                fence(SeqCst);
+                fence_after_rmw();
                 if self.ctl.load().upholds(seen) && self.confirm(door, counted) {
                     return Ok(Admission::Queue);
                 }
@@ -155,29 +141,25 @@ impl Scheduler {
 
     /// Accepts a task, if need be in place of the oldest. It is refused as `Full` only if its
     /// priority is below that of every waiting task.
-    pub(crate) fn offer_evicting(self: &Arc<Self>, mut job: Job) -> Result<(), Refusal> {
+    pub(crate) fn offer_evicting(self: &Arc<Self>, job: &mut Job) -> Result<(), Cause> {
         loop {
-            job = match self.offer(job, Terms::Plain) {
-                Err(Refusal {
-                    cause: Cause::Full,
-                    job,
-                }) => job,
+            match self.offer(job, Terms::Plain) {
+                Err(Cause::Full) => {}
                 settled => return settled,
-            };
-            let victim = match self.queues.pop_victim(job.label().priority) {
+            }
+            let mut victim = match self.queues.pop_victim(job.label().priority) {
                 Ok(victim) => victim,
-                Err(NoVictim::AllOutrank) => return Err(Refusal::full(job)),
+                Err(NoVictim::AllOutrank) => return Err(Cause::Full),
                 Err(NoVictim::Empty) => {
                     // The tasks that fill the queue are on their way in or out.
                     thread::yield_now();
                     continue;
                 }
             };
-            let is_helper = victim.label().is_helper;
-            let (count, victim) = match victim.claim() {
-                Claim::Won(victim) if is_helper => (&self.rare.evicted_helpers, Some(victim)),
-                Claim::Won(victim) => (&self.rare.evicted, Some(victim)),
-                Claim::Cancelled => (&self.rare.evicted_cancelled, None),
+            let count = match victim.claim() {
+                Claim::Won if victim.label().is_helper => &self.rare.evicted_helpers,
+                Claim::Won => &self.rare.evicted,
+                Claim::Cancelled => &self.rare.evicted_cancelled,
                 Claim::Husk => continue,
             };
             // The newcomer inherits the victim's admission. As the count of waiting tasks never

@@ -119,11 +119,12 @@ pub(super) enum Counted {
 }
 
 impl Scheduler {
-    /// Counts a task if its needs are met. The caller must pass the ADMIT fence and then `confirm`.
+    /// Counts a task if its needs are met, always with a read-modify-write. The caller must pass the
+    /// ADMIT fence and then `confirm`.
     #[inline]
     pub(super) fn count_in(&self, door: &Door, needs: Needs) -> Option<Counted> {
         if needs.demand_below.is_none() && self.capacity.doors() == OPEN {
-            return Some(Counted::AtDoor(door.admitted.add(1, door.is_shared)));
+            return Some(Counted::AtDoor(door.admitted.add(1, true)));
         }
         let gate = &self.capacity.gate.admitted;
         let pass = |count| self.gate_admits(count, needs).then_some(count + 1);
@@ -155,7 +156,7 @@ impl Scheduler {
     pub(super) fn count_out(&self, door: &Door, counted: Counted) {
         match counted {
             Counted::AtGate => self.capacity.gate.admitted.fetch_sub(1, Relaxed),
-            Counted::AtDoor(_) => door.admitted.add(1_u64.wrapping_neg(), door.is_shared),
+            Counted::AtDoor(_) => door.admitted.add(1_u64.wrapping_neg(), true),
         };
     }
 

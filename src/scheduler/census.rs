@@ -72,6 +72,7 @@ impl Scheduler {
         let word = self.ctl.load();
         let accepted = || self.doors().map(Door::accepted).sum::<u64>();
         let accepted_first = accepted();
+        let workers = word.workers().max(self.ctl.load().workers());
         // An eviction ends a task without taking it: the newcomer inherits its room.
         let evicted = self.rare.evicted.get();
         let evicted_cancelled = self.rare.evicted_cancelled.get();
@@ -91,16 +92,11 @@ impl Scheduler {
         let ended = completed + panicked + cancelled + expired + returned;
         let running = begun.saturating_sub(ended) as usize;
         // A task being handed off has its thread already.
-        let free_threads = self
-            .ctl
-            .load()
-            .workers()
-            .max(word.workers())
-            .saturating_sub(begun.saturating_sub(self.total(Count::Released)) as usize);
-        let handed_off = if self.is_handoff {
-            waiting.min(free_threads)
+        let demand = accepted_first.saturating_sub(self.total(Count::Released)) as usize;
+        let queued = if self.is_handoff {
+            demand.saturating_sub(workers).min(waiting)
         } else {
-            0
+            waiting
         };
         let timings = self.slots.iter().filter_map(|slot| slot.timing.as_ref());
         let is_timed = self.plan.hooks.timing;
@@ -109,8 +105,8 @@ impl Scheduler {
             limits: self.limits(),
             threads: word.workers(),
             largest_threads: self.roster.largest().max(word.workers()),
-            active: running + handed_off,
-            queued: waiting - handed_off,
+            active: running + waiting - queued,
+            queued,
             queue_wait: is_timed.then(|| Histogram::merge(timings.clone().map(|t| &t.queue_wait))),
             run_time: is_timed.then(|| Histogram::merge(timings.map(|t| &t.run_time))),
             accepted: accepted(),

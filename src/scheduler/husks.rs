@@ -28,8 +28,7 @@ impl Scheduler {
         if made % HUSKS_TOLERATED != 0 {
             return;
         }
-        let held =
-            self.queues.lanes().map(Lane::len).sum::<usize>() + spawned.map_or(0, Deque::len);
+        let held = self.queues.len() + spawned.map_or(0, Deque::len);
         // A sweep costs a step per task, so the husks must be many enough to pay for it.
         if held as u64 >= 2 * self.census().waiting() + HUSKS_TOLERATED / 2 {
             self.queues.lanes().for_each(Lane::sweep);

@@ -44,7 +44,7 @@ use roster::Roster;
 use settings::Settings;
 use slots::Slots;
 
-pub(crate) use admission::{Cause, Refusal, Terms};
+pub(crate) use admission::{Cause, Terms};
 pub(crate) use pace::Pace;
 pub(crate) use roster::ThreadFactory;
 pub(crate) use run::is_cancelled;

@@ -11,6 +11,8 @@ use crate::sync::{Tick, real_or_model};
 const LARGEST_BATCH: usize = real_or_model(63, 2);
 const GROWTH: usize = 8;
 const SHORT_TASK_NANOS: u64 = 5_000;
+const GAP_PER_TASK_NANOS: u64 = 100;
+const LONGEST_GAP_NANOS: u64 = 8_000;
 
 /// One thread's experience of the tasks from `QUEUES` queues.
 pub(crate) struct Pace<const QUEUES: usize> {
@@ -18,6 +20,9 @@ pub(crate) struct Pace<const QUEUES: usize> {
     /// Where the last batch came from, and when.
     last: Cell<Option<(usize, Tick)>>,
     ran: Cell<u64>,
+    /// Tasks that the last look at the queues showed, and that this thread has not had since.
+    in_sight: Cell<usize>,
+    next_look: Cell<Tick>,
 }
 
 impl<const QUEUES: usize> Default for Pace<QUEUES> {
@@ -26,6 +31,8 @@ impl<const QUEUES: usize> Default for Pace<QUEUES> {
             limits: std::array::from_fn(|_| Cell::new(1)),
             last: Cell::new(None),
             ran: Cell::new(0),
+            in_sight: Cell::new(0),
+            next_look: Cell::new(Tick(0)),
         }
     }
 }
@@ -40,6 +47,32 @@ impl<const QUEUES: usize> Pace<QUEUES> {
     pub(crate) fn reset(&self) {
         self.last.set(None);
         self.limits.iter().for_each(|limit| limit.set(1));
+    }
+
+    /// Call it before going to the queues. Returns false if they are empty.
+    ///
+    /// Each look takes a cache line from the producer, so one who follows on its heels slows it to
+    /// a crawl. The more tasks a look showed, the longer the wait for the next; after one, none.
+    #[inline]
+    pub(crate) fn look(&self, queued: impl FnOnce() -> usize) -> bool {
+        if self.in_sight.get() > 0 {
+            return true;
+        }
+        self.next_look.replace(Tick(0)).spin_to();
+        let queued = queued();
+        self.in_sight.set(queued);
+        if queued > 1 {
+            let gap = (queued as u64 * GAP_PER_TASK_NANOS).min(LONGEST_GAP_NANOS);
+            self.next_look.set(Tick(Tick::now().0 + gap));
+        }
+        queued > 0
+    }
+
+    /// Call it with the number of tasks that the queues gave, even zero.
+    #[inline]
+    pub(crate) fn took(&self, tasks: usize) {
+        let left = self.in_sight.get().saturating_sub(tasks);
+        self.in_sight.set(if tasks == 0 { 0 } else { left });
     }
 
     /// The limit for a batch that is about to be taken from `queue`.

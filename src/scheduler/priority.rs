@@ -1,5 +1,7 @@
 //! A priority queue made of one lane per priority, each created when first used.
 
+use std::iter::successors;
+
 use super::lane::Lane;
 use crate::sync::OnceLock;
 use crate::sync::atomic::AtomicU64;
@@ -54,6 +56,15 @@ impl PriorityLanes {
             let priority = base + word.trailing_zeros() as usize;
             (priority <= ceiling.into()).then_some((priority, word))
         })
+    }
+
+    pub(super) fn len(&self) -> usize {
+        let marked = self.marked().flat_map(|(base, word)| {
+            let rest = successors(Some(word as u32), |bits| Some(bits & bits.wrapping_sub(1)));
+            rest.take_while(|&bits| bits != 0)
+                .map(move |bits| base + bits.trailing_zeros() as usize)
+        });
+        marked.map(|priority| self.lane(priority).len()).sum()
     }
 
     /// The lanes that exist, from this priority up.

@@ -63,6 +63,18 @@ impl Queues {
         }
     }
 
+    /// How many tasks and husks the shared lanes hold, give or take those in flight.
+    pub(super) fn len(&self) -> usize {
+        match &self.priority {
+            Some(lanes) => lanes.len(),
+            None => self
+                .lanes()
+                .filter(|lane| !lane.is_empty())
+                .map(Lane::len)
+                .sum(),
+        }
+    }
+
     pub(super) fn lanes(&self) -> impl Iterator<Item = &Lane> {
         let by_priority = self.priority.iter().flat_map(|lanes| lanes.from(0));
         self.shards.iter().chain([&self.ordered]).chain(by_priority)
@@ -88,19 +100,19 @@ impl Queues {
 
 impl Scheduler {
     #[inline]
-    pub(super) fn push(&self, job: Job, worker: Option<&Worker>) {
+    pub(super) fn push(&self, job: &mut Job, worker: Option<&Worker>) {
         job.mark_queued(self.id);
         let queues = &self.queues;
         if let Some(lanes) = &queues.priority {
-            lanes.push(job);
+            lanes.push(job.take());
         } else if self.settings.max() == 1 || queues.may_have_ordered() {
-            queues.ordered.push(job);
+            queues.ordered.push(job.take());
         } else if let Some(worker) =
             worker.filter(|worker| worker.seat.spawned.len() < DEEPEST_DEQUE)
         {
-            worker.seat.spawned.push(job);
+            worker.seat.spawned.push(job.take());
         } else {
-            queues.shards[own_shard()].push(job);
+            queues.shards[own_shard()].push(job.take());
         }
     }
 

@@ -7,7 +7,7 @@
 use std::future::poll_fn;
 use std::task::{Poll, Waker};
 
-use super::{Cause, Refusal, Scheduler, Terms, Worker};
+use super::{Cause, Scheduler, Terms, Worker};
 use crate::sync::{Arc, Place, Tick, block_on, spin_until};
 use crate::task::Job;
 
@@ -17,8 +17,7 @@ struct Waiter<'a> {
 }
 
 impl Waiter<'_> {
-    /// Leaves the job where it is unless the answer is `Ready`.
-    fn poll(&mut self, job: &mut Option<Job>, waker: &Waker) -> Poll<Result<(), Refusal>> {
+    fn poll(&mut self, job: &mut Job, waker: &Waker) -> Poll<Result<(), Cause>> {
         let scheduler = self.scheduler;
         let is_closed = || {
             let from_worker = Worker::current(scheduler, |worker| worker.is_some());
@@ -31,11 +30,8 @@ impl Waiter<'_> {
                 (!self.place.has_joined()).then_some(Terms::Polite)
             };
             if let Some(terms) = terms {
-                match scheduler.offer(job.take().expect("polled after it was ready"), terms) {
-                    Err(Refusal {
-                        cause: Cause::Full,
-                        job: back,
-                    }) => *job = Some(back),
+                match scheduler.offer(job, terms) {
+                    Err(Cause::Full) => {}
                     settled => return Poll::Ready(settled),
                 }
             }
@@ -61,10 +57,7 @@ impl Drop for Waiter<'_> {
 
 impl Scheduler {
     /// Accepts the task once there is room. It stays in `job` if the future is dropped first.
-    pub(crate) async fn offer_when_room(
-        self: &Arc<Self>,
-        job: &mut Option<Job>,
-    ) -> Result<(), Refusal> {
+    pub(crate) async fn offer_when_room(self: &Arc<Self>, job: &mut Job) -> Result<(), Cause> {
         let mut waiter = Waiter {
             scheduler: self,
             place: self.room_waiters.place(),
@@ -75,24 +68,19 @@ impl Scheduler {
     /// Blocks until there is room for a task that was just refused, or until the deadline.
     pub(crate) fn offer_blocking(
         self: &Arc<Self>,
-        mut job: Job,
+        job: &mut Job,
         deadline: Tick,
-    ) -> Result<(), Refusal> {
+    ) -> Result<(), Cause> {
         // Coming back for each free slot would keep the workers' counts bouncing between cores.
         let share = (self.settings.capacity() / 4).max(1);
         let is_worth_trying = || self.room_waiters.has_uncalled() || self.room() >= share;
         if spin_until(is_worth_trying) {
-            job = match self.offer(job, Terms::Polite) {
-                Err(Refusal {
-                    cause: Cause::Full,
-                    job,
-                }) => job,
+            match self.offer(job, Terms::Polite) {
+                Err(Cause::Full) => {}
                 settled => return settled,
-            };
+            }
         }
-        let mut job = Some(job);
-        block_on(deadline, self.offer_when_room(&mut job))
-            .unwrap_or_else(|| Err(Refusal::full(job.expect("a pending offer leaves the job"))))
+        block_on(deadline, self.offer_when_room(job)).unwrap_or(Err(Cause::Full))
     }
 
     /// How many tasks would be accepted now.

@@ -7,7 +7,7 @@ use std::cell::Cell;
 use std::time::Duration;
 
 use super::Worker;
-use super::slots::Slot;
+use super::slots::{Seat, Slot};
 use crate::observe::Count;
 use crate::sync::{Tick, settle};
 use crate::task::Job;
@@ -35,15 +35,26 @@ impl Worker {
     /// Looks everywhere but at the peers, unless one of them has its turn.
     #[inline]
     pub(super) fn find_near(&self) -> Option<Job> {
+        let Seat { spawned, batch, .. } = &self.seat;
+        let own = if spawned.is_empty() { batch } else { spawned };
         let since_turn = &self.bearings.since_turn;
         since_turn.set(since_turn.get() + 1);
-        if since_turn.get() >= TURN {
-            since_turn.set(0);
-            if let Some(job) = self.take_turn() {
+        if since_turn.get() < TURN && !own.is_empty() {
+            // If a thief gets there first, the search that follows looks everywhere.
+            return own.pop();
+        }
+        self.find_further()
+    }
+
+    #[inline(never)]
+    fn find_further(&self) -> Option<Job> {
+        if self.bearings.since_turn.get() >= TURN {
+            self.bearings.since_turn.set(0);
+            if let Some(job) = self.take_turn().or_else(|| self.seat.spawned.pop()) {
                 return Some(job);
             }
         }
-        self.seat.spawned.pop().or_else(|| self.find_shared())
+        self.find_shared()
     }
 
     pub(super) fn find_anywhere(&self) -> Option<Job> {
@@ -63,6 +74,17 @@ impl Worker {
     fn refill(&self) -> Option<Job> {
         let queues = &self.scheduler.queues;
         self.bearings.has_refilled.set(true);
+        if !self.pace.look(|| queues.len()) {
+            return None;
+        }
+        let job = self.pop_shared();
+        self.pace
+            .took(usize::from(job.is_some()) + self.seat.batch.len());
+        job
+    }
+
+    fn pop_shared(&self) -> Option<Job> {
+        let queues = &self.scheduler.queues;
         // Asked first: whatever was put in the shards before that task is then in sight.
         let has_ordered = queues.may_have_ordered();
         let first = self.bearings.next_shard.get();

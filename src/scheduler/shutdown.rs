@@ -4,12 +4,13 @@ use std::cell::Cell;
 
 use super::Scheduler;
 use super::ctl::Phase;
+use super::run::take;
 use crate::config::RunState;
-use crate::observe::Count;
+
 use crate::sync::atomic::Ordering::SeqCst;
 use crate::sync::atomic::fence;
 use crate::sync::{Tick, block_on, const_thread_local, scoped_thread_local, spin_until, thread};
-use crate::task::{Claim, Job};
+use crate::task::Job;
 
 const_thread_local! {
     /// The pool that will join this thread. It stays set while the thread's locals are destroyed.
@@ -60,7 +61,7 @@ impl Scheduler {
     }
 
     fn holding_up<R>(&self, user_code: impl FnOnce() -> R) -> R {
-        HOLDING_UP.with(|pools| pools.lend(Some(&self.id), user_code))
+        HOLDING_UP.lend(Some(&self.id), user_code)
     }
 
     fn rouse_everyone(&self) {
@@ -89,13 +90,10 @@ impl Scheduler {
         let mut taken = Vec::new();
         while self.census().waiting() > 0 {
             let before = taken.len();
-            taken.extend(self.pop_all().filter_map(|job| match job.claim() {
-                Claim::Husk => None,
-                claim => {
-                    self.outside.bump(Count::Taken);
-                    Some(claim)
-                }
-            }));
+            taken.extend(
+                self.pop_all()
+                    .filter_map(|mut job| Some((take(&mut job, &self.outside)?, job))),
+            );
             if taken.len() == before {
                 // A task is on its way in or out.
                 thread::yield_now();
@@ -106,7 +104,7 @@ impl Scheduler {
             self.rouse_everyone();
             taken
                 .into_iter()
-                .filter_map(|claim| self.give_back(claim))
+                .filter_map(|(claim, job)| self.give_back(claim, job))
                 .collect()
         });
         self.announce_rest();
@@ -123,7 +121,7 @@ impl Scheduler {
 
     /// Whether waiting for the pool on this thread would be waiting for itself.
     pub(crate) fn is_own_thread(&self) -> bool {
-        OWNER.with(Cell::get) == self.id || HOLDING_UP.with(|pools| pools.any(|&id| id == self.id))
+        OWNER.with(Cell::get) == self.id || HOLDING_UP.any(|&id| id == self.id)
     }
 
     pub(crate) fn wait_idle(&self) {

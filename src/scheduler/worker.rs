@@ -4,12 +4,13 @@ use std::cell::Cell;
 
 use super::ctl::Phase;
 use super::queue::SHARDS;
+use super::run::take;
 use super::search::Bearings;
 use super::slots::Seat;
 use super::{Pace, Scheduler};
 use crate::observe::{Counter, Hooks, Tally};
 use crate::sync::{Arc, Patience, Tick, scoped_thread_local, thread};
-use crate::task::{Claim, Job, Started};
+use crate::task::{Claim, Job};
 
 /// More would only take the cores that producers need.
 const MOST_SPINNERS: u32 = 2;
@@ -31,7 +32,7 @@ impl Worker {
     /// Shows the worker that this thread is, of whichever pool.
     #[inline]
     pub(crate) fn of_any_pool<R>(look: impl FnOnce(Option<&Self>) -> R) -> R {
-        CURRENT.with(|current| current.innermost(look))
+        CURRENT.innermost(look)
     }
 
     /// Shows the worker that this thread is, if it is one of `scheduler`'s.
@@ -61,49 +62,71 @@ impl Worker {
             husks_made: Counter::default(),
             patience: Cell::default(),
         };
-        CURRENT.with(|current| {
-            current.lend(Some(&worker), || {
-                scheduler.serving(|| worker.run_tasks(first))
-            })
+        CURRENT.lend(Some(&worker), || {
+            scheduler.serving(|| worker.run_tasks(first))
         });
         worker.seat
     }
 
     fn run_tasks(&self, first: Option<Job>) {
         Hooks::fire(&self.scheduler.plan.hooks.thread_start);
-        if let Some(job) = first {
-            self.serve(job.claim());
+        if let Some(mut job) = first {
+            self.serve(job.claim(), &mut job);
         }
-        while let Some(claim) = self.next(Self::find_near).or_else(|| self.search()) {
-            // Only now, since it may run wakers: a searcher must not linger in user code.
-            self.scheduler.announce_room();
-            self.pace.count_task();
-            self.serve(claim);
+        loop {
+            self.serve_near();
+            let Some((claim, mut job)) = self.search() else {
+                return;
+            };
+            self.serve_taken(claim, &mut job);
         }
     }
 
-    /// The next task that `find` turns up, unless the pool has stopped or has too many threads.
-    #[inline]
-    fn next(&self, find: impl Fn(&Self) -> Option<Job>) -> Option<Claim<Started>> {
-        loop {
-            let word = self.scheduler.ctl.load();
-            if word.phase() >= Phase::Stop || word.workers() > self.scheduler.settings.max() {
-                return None;
-            }
-            if let Some(task) = self.take(find(self)?) {
-                return Some(task);
+    /// Runs tasks for as long as it has no need to search.
+    fn serve_near(&self) {
+        while self.may_work() {
+            let Some(job) = &mut self.find_near() else {
+                return;
+            };
+            if let Some(claim) = take(job, self.tally()) {
+                self.serve_taken(claim, job);
             }
         }
+    }
+
+    #[inline(always)]
+    fn serve_taken(&self, claim: Claim, job: &mut Job) {
+        // Not before the search has stopped, since it may run wakers.
+        self.scheduler.announce_room();
+        self.pace.count_task();
+        self.serve(claim, job);
+    }
+
+    /// False if the pool has stopped, or has too many threads.
+    #[inline]
+    fn may_work(&self) -> bool {
+        let word = self.scheduler.ctl.load();
+        word.phase() < Phase::Stop && word.workers() <= self.scheduler.settings.max()
+    }
+
+    fn take_any(&self) -> Option<(Claim, Job)> {
+        while self.may_work() {
+            let mut job = self.find_anywhere()?;
+            if let Some(claim) = take(&mut job, self.tally()) {
+                return Some((claim, job));
+            }
+        }
+        None
     }
 
     /// Returns `None` once this worker has retired.
     #[inline(never)]
-    fn search(&self) -> Option<Claim<Started>> {
+    fn search(&self) -> Option<(Claim, Job)> {
         let scheduler = &*self.scheduler;
         scheduler.announce_rest();
         scheduler.start_searching();
         self.pace.reset();
-        let look = || self.next(Self::find_anywhere);
+        let look = || self.take_any();
         let mut found = None;
         if scheduler.searchers() <= MOST_SPINNERS {
             found = Patience::spin(&self.patience, look);

@@ -111,10 +111,10 @@ impl Crew {
             ..Label::BLANK
         };
         let closure = Closure::returning(move || crew.help());
-        let (job, receiver) = Job::with_receiver(closure, Some(label), Tick::NEVER);
+        let (mut job, receiver) = Job::with_receiver(closure, Some(label), Tick::NEVER);
         // Stored first: the helper may start, and ask for the next, before `offer` returns.
         let _started = self.helper.lock().replace(receiver);
-        if self.scheduler.offer(job, Terms::Behind).is_err() {
+        if self.scheduler.offer(&mut job, Terms::Behind).is_err() {
             // Asking a full or closed pool again for every task would cost more than the tasks.
             self.next_request
                 .store(Tick::now().plus(TIME_SLICE).0, Relaxed);
@@ -176,9 +176,9 @@ impl Crew {
                     // Whoever looked while these were in transit has missed them.
                     self.announce_tasks();
                 }
-                for job in std::iter::once(first).chain(std::iter::from_fn(|| batch.pop())) {
+                for mut job in std::iter::once(first).chain(std::iter::from_fn(|| batch.pop())) {
                     pace.count_task();
-                    if let Some(payload) = run(job).err().and_then(JoinError::into_panic) {
+                    if let Some(payload) = run(&mut job).err().and_then(JoinError::into_panic) {
                         self.note_panic(payload);
                     }
                 }

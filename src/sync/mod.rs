@@ -22,10 +22,10 @@ pub(crate) use platform::deque::{Injector, Steal, Stealer, Worker as Deque};
 #[cfg(millpond_loom)]
 pub use platform::model;
 pub(crate) use platform::{
-    Mutex, OnceLock, Parker, UnsafeCell, atomic, const_thread_local, real_or_model, thread,
-    thread_number, unique_id,
+    Mutex, OnceLock, Parker, UnsafeCell, atomic, const_thread_local, fence_after_rmw,
+    real_or_model, thread, thread_number, unique_id,
 };
-pub(crate) use scoped::{Scoped, scoped_thread_local};
+pub(crate) use scoped::{Scoped, Top, scoped_thread_local};
 pub(crate) use std::sync::Arc;
 pub(crate) use wait_list::{Place, WaitList};
 

@@ -6,51 +6,71 @@
 use std::cell::Cell;
 use std::ptr::NonNull;
 
-/// Declares a thread-local `Scoped<T>`.
+use super::platform::LocalKey;
+
+/// Declares a `Scoped<T>`.
 macro_rules! scoped_thread_local {
     ($(#[$meta:meta])* static $name:ident: $kind:ty;) => {
-        $crate::sync::const_thread_local! {
-            $(#[$meta])* static $name: $crate::sync::Scoped<$kind> = $crate::sync::Scoped::new();
-        }
+        $(#[$meta])*
+        const $name: $crate::sync::Scoped<$kind> = {
+            $crate::sync::const_thread_local! {
+                static TOP: $crate::sync::Top<$kind> = $crate::sync::Top::empty();
+            }
+            $crate::sync::Scoped(&TOP)
+        };
     };
 }
 pub(crate) use scoped_thread_local;
 
-/// A stack of references, each lent for the length of one call.
-pub(crate) struct Scoped<T: ?Sized> {
-    top: Cell<Option<NonNull<Frame<T>>>>,
-}
+/// Each thread's stack of references, each lent for the length of one call.
+pub(crate) struct Scoped<T: 'static>(pub(crate) &'static LocalKey<Top<T>>);
 
-struct Frame<T: ?Sized> {
+pub(crate) struct Top<T>(Cell<Link<T>>);
+
+type Link<T> = Option<NonNull<Frame<T>>>;
+
+struct Frame<T> {
     value: NonNull<T>,
-    below: Option<NonNull<Frame<T>>>,
+    below: Link<T>,
 }
 
-impl<T: ?Sized> Scoped<T> {
-    pub(crate) const fn new() -> Self {
-        let top = Cell::new(None);
-        Self { top }
+impl<T> Top<T> {
+    pub(crate) const fn empty() -> Self {
+        Self(Cell::new(None))
+    }
+}
+
+impl<T> Scoped<T> {
+    #[inline(always)]
+    fn top(&self) -> Link<T> {
+        self.0.with(|top| top.0.get())
+    }
+
+    #[inline(always)]
+    fn set_top(&self, link: Link<T>) {
+        self.0.with(|top| top.0.set(link));
     }
 
     /// Makes `value` the innermost one during `call`; `None` hides them all.
-    #[inline]
+    #[inline(always)]
     pub(crate) fn lend<R>(&self, value: Option<&T>, call: impl FnOnce() -> R) -> R {
-        struct Restore<'a, T: ?Sized>(&'a Scoped<T>, Option<NonNull<Frame<T>>>);
-        impl<T: ?Sized> Drop for Restore<'_, T> {
+        struct Restore<'a, T: 'static>(&'a Scoped<T>, Link<T>);
+        impl<T> Drop for Restore<'_, T> {
+            #[inline(always)]
             fn drop(&mut self) {
-                self.0.top.set(self.1);
+                self.0.set_top(self.1);
             }
         }
 
-        let below = self.top.get();
+        let below = self.top();
         let frame = value.map(NonNull::from).map(|value| Frame { value, below });
         let _restore = Restore(self, below);
-        self.top.set(frame.as_ref().map(NonNull::from));
+        self.set_top(frame.as_ref().map(NonNull::from));
         call()
     }
 
     /// Shows the innermost value.
-    #[inline]
+    #[inline(always)]
     pub(crate) fn innermost<R>(&self, look: impl FnOnce(Option<&T>) -> R) -> R {
         look(self.values().next())
     }
@@ -61,13 +81,12 @@ impl<T: ?Sized> Scoped<T> {
     }
 
     /// Private, because the references must not outlive the caller.
-    #[inline]
+    #[inline(always)]
     fn values(&self) -> impl Iterator<Item = &T> {
-        let mut next = self.top.get();
+        let mut next = self.top();
         std::iter::from_fn(move || {
-            // SAFETY: a frame is linked only while its `lend` is on this thread's stack (`Cell`
-            // keeps `self` on one thread), and that call borrows the value. Our two callers run
-            // inside it and let no reference escape.
+            // SAFETY: a frame is linked only while its `lend` is on this thread's stack, and that
+            // call borrows the value. Our two callers run inside it and let no reference escape.
             let (value, below) = unsafe {
                 let frame = next?.as_ref();
                 (frame.value.as_ref(), frame.below)

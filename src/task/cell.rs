@@ -64,13 +64,13 @@ scoped_thread_local! {
 /// Whether the running task's handle has asked it to stop.
 pub(crate) fn is_asked_to_stop() -> bool {
     let is_asked = |state: &AtomicU64| state.load(Relaxed) & ASKED_TO_STOP != 0;
-    RUNNING.with(|running| running.innermost(|state| state.is_some_and(is_asked)))
+    RUNNING.innermost(|state| state.is_some_and(is_asked))
 }
 
 /// Calls a closure that has no handle, and so must not see the `cancel` of a task around it.
 #[inline]
 pub(super) fn call_without_handle(closure: &mut Closure) {
-    RUNNING.with(|running| running.lend(None, || closure.call(None)));
+    RUNNING.lend(None, || closure.call(None));
 }
 
 /// Makes a cell for a closure that returns a `T`.
@@ -147,8 +147,9 @@ impl Drop for Reference {
 }
 
 /// What the holder of a queued task finds when it wants to start it.
-pub(crate) enum Claim<T> {
-    Won(T),
+#[derive(Clone, Copy, PartialEq)]
+pub(crate) enum Claim {
+    Won,
     /// Its handle cancelled it. It still holds its room.
     Cancelled,
     /// Its joiner ran it, and freed its room.
@@ -194,11 +195,14 @@ impl Promise {
     }
 
     #[inline]
-    pub(super) fn claim(&mut self) -> Claim<()> {
+    pub(super) fn claim(&mut self) -> Claim {
+        if self.stage == Stage::Claimed {
+            return Claim::Won;
+        }
         // Relaxed: the closure came with the promise, and nobody writes it before a claim.
         let state = self.cell.state.fetch_or(CLAIMED, Relaxed);
         let (stage, claim) = match (state & CLAIMED != 0, state & HUSK != 0) {
-            (false, _) => (Stage::Claimed, Claim::Won(())),
+            (false, _) => (Stage::Claimed, Claim::Won),
             (true, false) => (Stage::Over, Claim::Cancelled),
             (true, true) => (Stage::Over, Claim::Husk),
         };
@@ -222,8 +226,7 @@ impl Promise {
             cell.value.with_mut(|value| {
                 // SAFETY: we are the claimer, and have not set `DONE`.
                 let value: &mut dyn Any = unsafe { &mut *value };
-                RUNNING
-                    .with(|running| running.lend(Some(&cell.state), || closure.call(Some(value))));
+                RUNNING.lend(Some(&cell.state), || closure.call(Some(value)));
             });
         });
     }

@@ -43,6 +43,11 @@ pub(crate) struct Closure {
 }
 
 impl Closure {
+    pub(super) const SPENT: Self = Self {
+        functions: SPENT,
+        words: Words::uninit(),
+    };
+
     #[inline]
     pub(crate) fn new(body: impl FnOnce(Output<'_>) + Send + 'static) -> Self {
         // SAFETY: it borrows nothing.
@@ -100,11 +105,7 @@ impl Closure {
 
     /// Moves it out and leaves it spent.
     pub(crate) fn take(&mut self) -> Self {
-        let spent = Self {
-            functions: SPENT,
-            words: Words::uninit(),
-        };
-        mem::replace(self, spent)
+        mem::replace(self, Self::SPENT)
     }
 }
 

@@ -6,7 +6,9 @@ use super::{Claim, Closure, JoinError, JoinErrorKind, Label, Receiver};
 use crate::sync::atomic::Ordering::Relaxed;
 use crate::sync::{Payload, Tick, catch};
 
-/// A task that has not started. Dropping it resolves its handle as `Discarded`.
+/// Dropping a task before it has ended resolves its handle as `Discarded`.
+///
+/// The hot paths lend it instead of moving it: each copy costs about as much as an atomic write.
 pub(crate) struct Job(Form);
 
 enum Form {
@@ -31,11 +33,22 @@ const _: () = assert!(size_of::<Job>() == size_of::<Closure>());
 static BLANK: Label = Label::BLANK;
 
 impl Job {
+    #[inline]
+    pub(crate) fn bare(closure: Closure) -> Self {
+        Self(Form::Bare(closure))
+    }
+
+    /// Moves it out, and leaves a task that does nothing.
+    #[inline]
+    pub(crate) fn take(&mut self) -> Self {
+        std::mem::replace(self, Self::bare(Closure::SPENT))
+    }
+
     /// A task with no handle. `submitted` is `NEVER` where nobody will ask.
     #[inline]
     pub(crate) fn new(closure: Closure, label: Option<Label>, submitted: Tick) -> Self {
         if label.is_none() && submitted == Tick::NEVER {
-            return Self(Form::Bare(closure));
+            return Self::bare(closure);
         }
         let labelled = Chunked::new(Labelled {
             closure,
@@ -117,43 +130,30 @@ impl Job {
         }
     }
 
+    pub(crate) fn has_receiver(&self) -> bool {
+        self.promise().is_some_and(Promise::has_receiver)
+    }
+
     pub(crate) fn is_husk(&self) -> bool {
         self.promise().is_some_and(Promise::is_husk)
     }
 
-    /// Races the handle for the right to run the task. Runs no user code.
+    /// Races the handle for the right to run the task, which all the calls below need. Runs no user
+    /// code.
     #[inline]
-    pub(crate) fn claim(mut self) -> Claim<Started> {
-        match self.promise_mut().map_or(Claim::Won(()), Promise::claim) {
-            Claim::Won(()) => Claim::Won(Started(self)),
-            Claim::Cancelled => Claim::Cancelled,
-            Claim::Husk => Claim::Husk,
-        }
-    }
-}
-
-/// A task that its holder alone may run.
-pub(crate) struct Started(Job);
-
-impl Started {
-    /// Takes a task out from under `pool`'s queue, leaving a husk. The caller must free its room.
-    pub(crate) fn through_handle<T>(receiver: &Receiver<T>, pool: u64) -> Option<Self> {
-        receiver.claim_queued_in(pool).map(Job::promised).map(Self)
+    pub(crate) fn claim(&mut self) -> Claim {
+        self.promise_mut().map_or(Claim::Won, Promise::claim)
     }
 
-    #[inline]
-    pub(crate) fn job(&self) -> &Job {
-        &self.0
-    }
-
-    pub(crate) fn has_receiver(&self) -> bool {
-        self.0.promise().is_some_and(Promise::has_receiver)
+    /// Claims a task from under `pool`'s queue, leaving a husk. The caller must free its room.
+    pub(crate) fn claim_through<T>(receiver: &Receiver<T>, pool: u64) -> Option<Self> {
+        receiver.claim_queued_in(pool).map(Self::promised)
     }
 
     /// Runs the closure. The handle learns nothing until `resolve`.
     #[inline]
     pub(crate) fn call(&mut self) -> Result<(), Payload> {
-        catch(|| match &mut self.0.0 {
+        catch(|| match &mut self.0 {
             Form::Bare(closure) => cell::call_without_handle(closure),
             Form::Dressed(Dressed::Labelled(labelled)) => {
                 cell::call_without_handle(&mut labelled.closure);
@@ -163,28 +163,31 @@ impl Started {
     }
 
     pub(crate) fn take_closure(&mut self) -> Closure {
-        match &mut self.0.0 {
+        match &mut self.0 {
             Form::Bare(closure) => closure.take(),
             Form::Dressed(Dressed::Labelled(labelled)) => labelled.closure.take(),
             Form::Dressed(Dressed::Promised(promise)) => promise.take_closure(),
         }
     }
 
-    /// Tells the handle, if there is one.
+    /// Tells the handle, if there is one, and drops whatever is left of a task that has ended.
     #[inline]
-    pub(crate) fn resolve(mut self, outcome: Result<(), JoinError>) {
-        if let Some(promise) = self.0.promise_mut() {
-            promise.resolve(outcome);
+    pub(crate) fn resolve(&mut self, outcome: Result<(), JoinError>) {
+        if let Form::Dressed(dressed) = &mut self.0 {
+            if let Dressed::Promised(promise) = dressed {
+                promise.resolve(outcome);
+            }
+            *self = Self::bare(Closure::SPENT);
         }
     }
 
     /// Resolves the handle as `ShutDown`, and keeps the task for whoever still wants to run it.
-    pub(crate) fn give_back(mut self) -> Job {
-        if self.0.promise().is_none() {
-            return self.0;
+    pub(crate) fn give_back(mut self) -> Self {
+        if self.promise().is_none() {
+            return self;
         }
-        let label = self.0.label().clone();
-        let job = Job::new(self.take_closure(), Some(label), Tick::NEVER);
+        let label = self.label().clone();
+        let job = Self::new(self.take_closure(), Some(label), Tick::NEVER);
         self.resolve(Err(JoinError::new(JoinErrorKind::ShutDown)));
         job
     }

@@ -12,5 +12,5 @@ mod label;
 pub(crate) use cell::{Claim, Receiver, is_asked_to_stop};
 pub(crate) use closure::Closure;
 pub use error::{JoinError, JoinErrorKind};
-pub(crate) use job::{Job, Started};
+pub(crate) use job::Job;
 pub(crate) use label::Label;

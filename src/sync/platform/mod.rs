@@ -10,7 +10,7 @@ pub(crate) use crossbeam_deque as deque;
 pub(crate) use parker::Parker;
 pub(crate) use std::hint::spin_loop as pause;
 pub(crate) use std::sync::{OnceLock, atomic};
-pub(crate) use std::thread;
+pub(crate) use std::thread::{self, LocalKey};
 
 /// Picks a constant's shipped value; the models take the second, which is small enough to explore.
 pub(crate) const fn real_or_model(real: usize, _model: usize) -> usize {
@@ -24,6 +24,17 @@ macro_rules! const_thread_local {
     };
 }
 pub(crate) use const_thread_local;
+
+/// A `SeqCst` fence, for use right after an atomic read-modify-write. On x86 each of those is a full
+/// barrier already, and a second would cost as much again.
+#[inline(always)]
+pub(crate) fn fence_after_rmw() {
+    if cfg!(any(target_arch = "x86", target_arch = "x86_64")) {
+        atomic::compiler_fence(atomic::Ordering::SeqCst);
+    } else {
+        atomic::fence(atomic::Ordering::SeqCst);
+    }
+}
 
 /// Nanoseconds since the first call.
 #[inline]
