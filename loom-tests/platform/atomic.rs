@@ -5,7 +5,7 @@
 //! never explored. Here each reader leaves a tripwire, which the next writer touches.
 //!
 //! Loom also lets a plain store slip in between another thread's read-modify-write and the value
-//! that it read, which no machine does. Here such a store is a swap.
+//! that it read, which no machine does. Here a store is a swap.
 #![allow(missing_docs, reason = "the names and meanings are std's")]
 
 pub use std::sync::atomic::Ordering;
@@ -26,12 +26,11 @@ impl Tripwire {
     }
 }
 
-#[derive(Debug, Default)]
+#[derive(Clone, Debug, Default)]
 struct Accesses {
     /// For each thread that has read since the last write.
     readers: [Option<Arc<Tripwire>>; MAX_THREADS],
     last: Option<usize>,
-    last_writer: Option<usize>,
 }
 
 #[derive(Debug, Default)]
@@ -53,22 +52,19 @@ impl Trace {
         value
     }
 
-    /// Tells `write` whether another thread wrote last.
-    fn write<T>(&self, write: impl FnOnce(bool) -> T) -> T {
+    fn write<T>(&self, write: impl FnOnce() -> T) -> T {
         let me = thread_number();
-        let (readers, last) = {
-            let mut accesses = self.accesses();
-            (std::mem::take(&mut accesses.readers), accesses.last)
-        };
+        let Accesses { readers, last } = self.accesses().clone();
         for (reader, wire) in readers.iter().enumerate() {
             if reader != me && Some(reader) != last {
                 wire.iter().for_each(|wire| wire.touch());
             }
         }
-        let follows_another = self.accesses().last_writer.is_some_and(|other| other != me);
-        let value = world::step(|| write(follows_another));
-        let mut accesses = self.accesses();
-        (accesses.last, accesses.last_writer) = (Some(me), Some(me));
+        let value = world::step(write);
+        *self.accesses() = Accesses {
+            last: Some(me),
+            ..Accesses::default()
+        };
         value
     }
 }
@@ -88,13 +84,7 @@ macro_rules! atomic {
             }
 
             pub fn store(&self, value: $kind, order: Ordering) {
-                self.1.write(|follows_another| {
-                    if follows_another {
-                        self.0.swap(value, order);
-                    } else {
-                        self.0.store(value, order);
-                    }
-                });
+                self.swap(value, order);
             }
 
             pub fn compare_exchange(
@@ -104,7 +94,7 @@ macro_rules! atomic {
                 success: Ordering,
                 failure: Ordering,
             ) -> Result<$kind, $kind> {
-                self.1.write(|_| self.0.compare_exchange(old, new, success, failure))
+                self.1.write(|| self.0.compare_exchange(old, new, success, failure))
             }
 
             pub fn compare_exchange_weak(
@@ -134,7 +124,7 @@ macro_rules! atomic {
             }
 
             $(pub fn $update(&self, value: $kind, order: Ordering) -> $kind {
-                self.1.write(|_| self.0.$update(value, order))
+                self.1.write(|| self.0.$update(value, order))
             })*
         }
     };

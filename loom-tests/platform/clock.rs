@@ -51,10 +51,12 @@ pub fn advance(span: Duration) {
 /// Sleeps until `world::wake` or the deadline.
 pub(super) fn sleep_until(deadline: Tick) {
     let clock = clock();
-    if !deadline.since(Tick(clock.nanos.get())).is_zero() {
-        let alarm = &clock.alarms[thread_number()];
-        alarm.set(Some(deadline));
-        world::sleep();
-        alarm.set(None);
+    if deadline.since(Tick(clock.nanos.get())).is_zero() {
+        // A thread that keeps doing this is spinning.
+        return world::pause();
     }
+    let alarm = &clock.alarms[thread_number()];
+    alarm.set(Some(deadline));
+    world::sleep();
+    alarm.set(None);
 }

@@ -102,3 +102,28 @@ impl<T: ?Sized> UnsafeCell<T> {
         access(self.0.get())
     }
 }
+
+#[cfg(any(
+    target_os = "linux",
+    target_os = "android",
+    target_os = "freebsd",
+    target_os = "macos",
+    windows
+))]
+mod futex {
+    pub(super) const AVAILABLE: bool = true;
+    pub(super) use atomic_wait::{wait, wake_one};
+}
+
+#[cfg(not(any(
+    target_os = "linux",
+    target_os = "android",
+    target_os = "freebsd",
+    target_os = "macos",
+    windows
+)))]
+mod futex {
+    pub(super) const AVAILABLE: bool = false;
+    pub(super) fn wait(_: &super::atomic::AtomicU32, _: u32) {}
+    pub(super) fn wake_one(_: &super::atomic::AtomicU32) {}
+}

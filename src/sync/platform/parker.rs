@@ -1,12 +1,10 @@
 //! Puts one thread to sleep until another wakes it, with no mutex.
 
-use std::sync::atomic::AtomicU32;
-use std::sync::atomic::Ordering::{AcqRel, Acquire, Relaxed, Release};
-use std::thread::{self, Thread};
-
-use crossbeam_utils::atomic::AtomicCell;
-
-use crate::sync::Tick;
+use super::futex;
+use crate::sync::atomic::AtomicU32;
+use crate::sync::atomic::Ordering::{AcqRel, Acquire, Relaxed, Release};
+use crate::sync::thread::{self, Thread};
+use crate::sync::{AtomicCell, Tick};
 
 const AWAKE: u32 = 0;
 const NOTIFIED: u32 = 1;
@@ -50,29 +48,4 @@ impl Parker {
             _ => {}
         }
     }
-}
-
-#[cfg(any(
-    target_os = "linux",
-    target_os = "android",
-    target_os = "freebsd",
-    target_os = "macos",
-    windows
-))]
-mod futex {
-    pub(super) const AVAILABLE: bool = true;
-    pub(super) use atomic_wait::{wait, wake_one};
-}
-
-#[cfg(not(any(
-    target_os = "linux",
-    target_os = "android",
-    target_os = "freebsd",
-    target_os = "macos",
-    windows
-)))]
-mod futex {
-    pub(super) const AVAILABLE: bool = false;
-    pub(super) fn wait(_: &super::AtomicU32, _: u32) {}
-    pub(super) fn wake_one(_: &super::AtomicU32) {}
 }
