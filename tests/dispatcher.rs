@@ -87,7 +87,7 @@ fn each_lane_keeps_every_senders_order() {
     const SENDERS: usize = 4;
     const ITEMS: usize = 6_000;
     watchdog(|| {
-        for (lanes, capacity, threads) in [(3, 1, 3), (3, 16, 1), (6, 1024, 2)] {
+        for (lanes, capacity, threads) in [(3, 1, 3), (3, 16, 1), (6, 1024, 2), (3_000, 4, 2)] {
             let consumer = |lane| {
                 let mut next = [lane; SENDERS];
                 move |(sender, item): (usize, usize)| {
@@ -107,6 +107,32 @@ fn each_lane_keeps_every_senders_order() {
             let share = (SENDERS * ITEMS / lanes) as u64;
             assert_eq!(finish(dispatcher), vec![share; lanes]);
         }
+    });
+}
+
+#[test]
+fn order_holds_while_a_deep_backlog_comes_and_goes() {
+    const ITEMS: usize = 60_000;
+    watchdog(|| {
+        let sent = Counter::new();
+        let consumer = |_| {
+            let (sent, mut next) = (sent.clone(), 0);
+            move |item: usize| {
+                assert_eq!(item, next);
+                next += 1;
+                if item % 10_000 == 0 {
+                    sent.await_at_least(item + 3_000);
+                }
+            }
+        };
+        let dispatcher = shaped(1, 5_000).build(consumer).unwrap();
+        for item in 0..ITEMS {
+            if item % 10_000 == 5_000 {
+                eventually("the backlog has gone", || dispatcher.stats()[0].depth == 0);
+            }
+            dispatcher.send(sent.bump()).unwrap();
+        }
+        assert_eq!(finish(dispatcher), [ITEMS as u64]);
     });
 }
 

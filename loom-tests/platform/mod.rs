@@ -12,6 +12,7 @@ pub(crate) mod deque;
 pub mod model;
 mod once_lock;
 mod parker;
+pub(crate) mod ring;
 pub mod thread;
 mod world;
 

@@ -50,7 +50,8 @@ impl<T: Send + 'static> DispatcherBuilder<T> {
     }
 
     /// How many items may wait in each lane, besides the one being handled: at least 1. The default
-    /// is 1,024. No lane allocates for room that it does not use.
+    /// is 1,024. However large it is, the lanes together set aside at most 512 KiB for items that
+    /// have not come.
     pub fn lane_capacity(mut self, capacity: usize) -> Self {
         self.lane_capacity = capacity;
         self
@@ -121,8 +122,9 @@ impl<T: Send + 'static> DispatcherBuilder<T> {
             let rule = format!("the first thread could not start: {error}");
             ConfigError::new("threads", threads, rule)
         })?;
-        let new_lane = |index| Lane::new(self.lane_capacity, Box::new(consumer_for(index)));
-        let lanes = (0..self.lanes).map(new_lane).collect();
+        let (lanes, capacity) = (self.lanes, self.lane_capacity);
+        let new_lane = |index| Lane::new(lanes, capacity, Box::new(consumer_for(index)));
+        let lanes = (0..lanes).map(new_lane).collect();
         let hub = Hub::new(pool.detach(), lanes);
         let handle = DispatcherHandle { hub };
         Ok(Dispatcher { handle })

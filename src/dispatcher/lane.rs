@@ -3,11 +3,12 @@
 //! An item is counted as admitted before it is pushed, and as taken after it is popped. The counts,
 //! not the queue, say whether the lane is full and whether it may rest.
 
+use super::fifo::{Fifo, Reader};
 use super::timing::Spacing;
 use crate::observe::Counter;
 use crate::sync::atomic::AtomicU64;
 use crate::sync::atomic::Ordering::{Acquire, Relaxed, Release};
-use crate::sync::{AtomicCell, CachePadded, Deque, Injector, OnceLock, WaitList, contain, settle};
+use crate::sync::{AtomicCell, CachePadded, WaitList, contain};
 
 const AWAKE: u64 = 1;
 const ONE_ITEM: u64 = 1 << 1;
@@ -30,15 +31,13 @@ pub(super) type Consumer<T> = Box<dyn FnMut(T) + Send>;
 /// What passes from each of a lane's turns to the next.
 pub(super) struct Desk<T> {
     consumer: Consumer<T>,
-    /// The lane's oldest items. They keep their room until they are taken from here.
-    batch: Option<Deque<T>>,
+    reader: Reader<T>,
     pub(super) spacing: Spacing,
 }
 
 pub(super) struct Lane<T> {
     capacity: u64,
-    /// Made for the first item, so that a lane out of use stays small.
-    items: OnceLock<Box<Injector<T>>>,
+    items: Fifo<T>,
     pub(super) room_waiters: WaitList,
     intake: CachePadded<Intake>,
     outlet: CachePadded<Outlet<T>>,
@@ -75,10 +74,12 @@ impl Vacancy {
 }
 
 impl<T> Lane<T> {
-    pub(super) fn new(capacity: usize, consumer: Consumer<T>) -> Self {
+    /// One of this many lanes.
+    pub(super) fn new(lanes: usize, capacity: usize, consumer: Consumer<T>) -> Self {
+        let (items, reader) = Fifo::new(lanes, capacity);
         Self {
             capacity: capacity as u64,
-            items: OnceLock::new(),
+            items,
             room_waiters: WaitList::default(),
             intake: CachePadded::default(),
             outlet: CachePadded::new(Outlet {
@@ -87,7 +88,7 @@ impl<T> Lane<T> {
                 panicked: Counter::default(),
                 desk: AtomicCell::new(Some(Box::new(Desk {
                     consumer,
-                    batch: None,
+                    reader,
                     spacing: Spacing::default(),
                 }))),
             }),
@@ -121,22 +122,13 @@ impl<T> Lane<T> {
 
     #[inline]
     pub(super) fn push(&self, item: T) {
-        let items = self.items.get_or_init(|| Box::new(Injector::new()));
-        items.push(item);
+        self.items.push(item);
     }
 
-    /// Gives the oldest item, and fetches up to `wanted` at once. It may find none while an admitted
-    /// item is on its way in.
+    /// May find nothing while an admitted item is on its way in.
     #[inline]
-    pub(super) fn take(&self, desk: &mut Desk<T>, wanted: usize) -> Option<T> {
-        let item = desk.batch.as_ref().and_then(Deque::pop).or_else(|| {
-            let items = self.items.get()?;
-            if wanted == 1 {
-                return settle(|| items.steal());
-            }
-            let batch = desk.batch.get_or_insert_with(Deque::new_fifo);
-            settle(|| items.steal_batch_with_limit_and_pop(batch, wanted))
-        })?;
+    pub(super) fn take(&self, desk: &mut Desk<T>) -> Option<T> {
+        let item = self.items.pop(&mut desk.reader)?;
         self.outlet.taken.add(1, false);
         Some(item)
     }

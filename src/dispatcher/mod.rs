@@ -11,6 +11,7 @@
 
 mod builder;
 mod error;
+mod fifo;
 mod gate;
 mod handle;
 mod hub;

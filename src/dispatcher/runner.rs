@@ -74,7 +74,7 @@ impl<T: Send + 'static> Hub<T> {
             if done > 0 && self.rota.waiting() > 0 && slice.spend() {
                 break;
             }
-            let Some(item) = lane.take(desk, items - done) else {
+            let Some(item) = lane.take(desk) else {
                 return Turn::TooSoon;
             };
             self.announce_room(lane);

@@ -23,7 +23,7 @@ pub(crate) use platform::deque::{Injector, Steal, Stealer, Worker as Deque};
 pub use platform::model;
 pub(crate) use platform::{
     Mutex, OnceLock, Parker, UnsafeCell, atomic, const_thread_local, fence_after_rmw,
-    real_or_model, thread, thread_number, unique_id,
+    real_or_model, ring, thread, thread_number, unique_id,
 };
 pub(crate) use scoped::{Scoped, Top, scoped_thread_local};
 pub(crate) use std::sync::Arc;

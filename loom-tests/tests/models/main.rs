@@ -6,6 +6,7 @@
 mod support;
 
 mod capacity;
+mod dispatcher;
 mod growth;
 mod limits;
 mod order;

@@ -9,6 +9,8 @@ use std::time::Instant;
 pub(crate) use crossbeam_deque as deque;
 pub(crate) use parker::Parker;
 pub(crate) use std::hint::spin_loop as pause;
+/// For `try_send` and `try_recv` on a bounded channel, which take no lock while nobody waits.
+pub(crate) use std::sync::mpsc as ring;
 pub(crate) use std::sync::{OnceLock, atomic};
 pub(crate) use std::thread::{self, LocalKey};
 
