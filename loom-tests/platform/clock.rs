@@ -52,8 +52,8 @@ pub fn advance(span: Duration) {
 pub(super) fn sleep_until(deadline: Tick) {
     let clock = clock();
     if deadline.since(Tick(clock.nanos.get())).is_zero() {
-        // A thread that keeps doing this is spinning.
-        return world::pause();
+        // It may be spinning on a deadline that has passed.
+        return world::yield_now();
     }
     let alarm = &clock.alarms[thread_number()];
     alarm.set(Some(deadline));
