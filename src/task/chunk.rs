@@ -57,7 +57,9 @@ impl Drop for Shares {
     #[inline]
     fn drop(&mut self) {
         // SAFETY: our shares keep the chunk alive until this subtraction.
-        let shares = unsafe { &self.chunk.as_ref().shares };
+        let Header { shares, layout } = unsafe { self.chunk.as_ref() };
+        // Stands for our use of the chunk, which the models cannot see.
+        layout.with(|_| ());
         // AcqRel: pairs with itself, so that every use of the chunk comes before the free.
         if shares.fetch_sub(self.count, AcqRel) == self.count {
             // SAFETY: those were the last shares, and this is the layout it was allocated with.
