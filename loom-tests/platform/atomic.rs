@@ -1,4 +1,4 @@
-//! Loom's atomics, with two of its gaps closed.
+//! Loom's atomics, with three of its gaps closed.
 //!
 //! Loom tries a write before an earlier access only if that was the atomic's *last* one. So when a
 //! thread loads and then writes, as every CAS loop does, its race with other threads' loads is
@@ -6,13 +6,15 @@
 //!
 //! Loom also lets a plain store slip in between another thread's read-modify-write and the value
 //! that it read, which no machine does. Here a store is a swap.
+//!
+//! And it never switches threads just before a fence, so whoever sees a write and then passes a fence
+//! also sees all that came before the writer's *next* fence. Here fences race with each other.
 #![allow(missing_docs, reason = "the names and meanings are std's")]
 
 pub use std::sync::atomic::Ordering;
 use std::sync::{Arc, Mutex, MutexGuard};
 
 use loom::MAX_THREADS;
-pub use loom::sync::atomic::fence;
 
 use super::world::{self, thread_number};
 
@@ -24,6 +26,11 @@ impl Tripwire {
     pub(super) fn touch(&self) {
         world::step(|| self.0.notify_one());
     }
+}
+
+pub fn fence(order: Ordering) {
+    world::approach_fence();
+    loom::sync::atomic::fence(order);
 }
 
 #[derive(Clone, Debug, Default)]

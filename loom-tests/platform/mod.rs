@@ -7,6 +7,7 @@
 //! one is a single step with the loom operation before it.
 
 pub mod atomic;
+mod cell;
 mod clock;
 pub(crate) mod deque;
 pub mod model;
@@ -16,6 +17,7 @@ pub(crate) mod ring;
 pub mod thread;
 mod world;
 
+pub(crate) use cell::AtomicCell;
 pub(crate) use clock::now;
 pub(crate) use loom::cell::UnsafeCell;
 pub(crate) use once_lock::OnceLock;

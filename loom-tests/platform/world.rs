@@ -8,6 +8,8 @@ use loom::MAX_THREADS;
 use loom::sync::atomic::AtomicBool;
 use loom::thread::Thread;
 
+use super::atomic::Tripwire;
+
 /// Yields after which a thread no longer lets loom choose who runs next. Two spinners could
 /// otherwise hand over to each other for ever, and starve the thread that both wait for.
 const FREE_YIELDS: u32 = 1;
@@ -22,6 +24,7 @@ struct World {
     /// The thread that waits for all the others to sleep or finish.
     observer: Cell<Option<usize>>,
     last_id: Cell<u64>,
+    fences: Tripwire,
 }
 
 #[derive(Default)]
@@ -54,6 +57,7 @@ pub(super) fn reset() {
         awake: Cell::new(0),
         observer: Cell::new(None),
         last_id: Cell::new(0),
+        fences: Tripwire::default(),
     })));
     WANTS_EXPLORING.set(true);
     IS_EXPLORING.set(true);
@@ -114,6 +118,10 @@ pub(super) fn step<T>(operation: impl FnOnce() -> T) -> T {
 
 pub(super) fn set_exploring(is_on: bool) {
     WANTS_EXPLORING.set(is_on);
+}
+
+pub(super) fn approach_fence() {
+    world().fences.touch();
 }
 
 /// Call it before the operation that decides on a `sleep`.

@@ -16,13 +16,12 @@ pub(crate) use block_on::block_on;
 pub(crate) use clock::Tick;
 pub(crate) use contain::{Payload, catch, contain, drop_payload, panic_message};
 pub(crate) use crossbeam_utils::CachePadded;
-pub(crate) use crossbeam_utils::atomic::AtomicCell;
 pub(crate) use patience::{Patience, spin_until};
 pub(crate) use platform::deque::{Injector, Steal, Stealer, Worker as Deque};
 #[cfg(millpond_loom)]
 pub use platform::model;
 pub(crate) use platform::{
-    Mutex, OnceLock, Parker, UnsafeCell, atomic, const_thread_local, fence_after_rmw,
+    AtomicCell, Mutex, OnceLock, Parker, UnsafeCell, atomic, const_thread_local, fence_after_rmw,
     real_or_model, ring, thread, thread_number, unique_id,
 };
 pub(crate) use scoped::{Scoped, Top, scoped_thread_local};

@@ -185,3 +185,33 @@ fn an_eviction_against_shutdown_now() {
     });
     assert_reached(reached, [(true, vec!["new"]), (false, vec!["old"])]);
 }
+
+#[test]
+fn stats_against_the_first_thread_starting() {
+    let reached = check(1, || {
+        let pool = cold(threads(1, 1));
+        meanwhile(&pool, |pool| pool.prestart_core_threads().unwrap());
+        let stats = pool.stats();
+        assert_eq!((stats.active, stats.queued), (0, 0));
+        finish(pool);
+        stats.threads
+    });
+    assert_reached(reached, [0, 1]);
+}
+
+#[test]
+fn whoever_sees_a_count_sees_what_came_before_it() {
+    let reached = check(1, || {
+        let (pool, before) = (cold(threads(1, 1)), Plain::default());
+        pool.shutdown();
+        let write = before.task();
+        meanwhile(&pool, move |pool| {
+            write();
+            pool.execute(|| ()).unwrap_err();
+        });
+        let seen = (pool.stats().rejected == 1).then(|| before.get());
+        finish(pool);
+        seen
+    });
+    assert_reached(reached, [None, Some(1)]);
+}

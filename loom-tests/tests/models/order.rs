@@ -1,7 +1,7 @@
 //! The lanes: priorities, the switch to and from exact order, and sweeping out husks.
 
-use millpond_loom::model::{check, rest, unexplored};
-use millpond_loom::{PoolHandle, Queue, RejectionPolicy};
+use millpond_loom::model::{Signal, check, rest, unexplored};
+use millpond_loom::{Builder, JoinHandle, PoolHandle, Queue, RejectionPolicy};
 
 use crate::support::*;
 
@@ -71,34 +71,84 @@ fn raising_max_from_one_keeps_a_threads_order() {
     });
 }
 
-/// Leaves husks in the ordered lane, enough for a sweep.
+/// Joins tasks inline, each of which leaves a husk. In a model every second one may start a sweep.
 fn leave_husks(pool: &PoolHandle, count: usize) {
     (0..count).for_each(|_| pool.submit(|| ()).unwrap().join().unwrap());
 }
 
-#[test]
-fn a_sweep_against_a_pop_keeps_the_order() {
-    check(1, || {
-        let pool = cold(threads(2, 2).rejection(RejectionPolicy::DiscardOldest));
-        let (ran, blockers) = (Log::default(), Blockers::default());
-        let popper = occupy(&pool);
-        let (tasks, block) = ([1, 2].map(|n| ran.task(n)), blockers.task());
-        let sweeper = millpond_loom::model::Signal::default();
-        let go = sweeper.clone();
-        let prepare = occupy_then(&pool, move |pool| {
-            tasks
-                .into_iter()
-                .for_each(|task| pool.execute(task).unwrap());
-            leave_husks(pool, 3);
+/// Blocks both workers, and gives their signals. The first will pop. The second has run `prepare`,
+/// and will join the task that it gave, sweep, and block.
+fn sweep_against_a_pop(
+    pool: &PoolHandle,
+    blockers: &Blockers,
+    prepare: impl FnOnce(&PoolHandle) -> JoinHandle<()> + Send + 'static,
+) -> [Signal; 2] {
+    let (popper, sweeper) = (occupy(pool), Signal::default());
+    let (go, block) = (sweeper.clone(), blockers.task());
+    let start = occupy_then(pool, move |pool| {
+        let last = prepare(pool);
+        go.wait();
+        last.join().unwrap();
+        block();
+    });
+    unexplored(|| start.give());
+    [popper, sweeper]
+}
+
+fn ordered() -> Builder {
+    threads(2, 2).rejection(RejectionPolicy::DiscardOldest)
+}
+
+/// The sweep moves task 1, while this thread submits `later` and a worker comes to pop.
+fn a_first_sweep(builder: fn() -> Builder, later: Option<u8>) {
+    check(1, move || {
+        let (pool, ran, blockers) = (cold(builder()), Log::default(), Blockers::default());
+        let task = ran.task(1);
+        let [popper, sweeper] = sweep_against_a_pop(&pool, &blockers, |pool| {
+            leave_husks(pool, 1);
             let last = pool.submit(|| ()).unwrap();
-            go.wait();
-            last.join().unwrap();
-            block();
+            pool.execute(task).unwrap();
+            last
         });
-        unexplored(|| prepare.give());
         sweeper.give();
+        later
+            .into_iter()
+            .for_each(|n| pool.execute(ran.task(n)).unwrap());
         popper.give();
         rest();
+        assert!(ran.take().into_iter().eq([1].into_iter().chain(later)));
+        blockers.assert_started(1);
+        finish(pool);
+    });
+}
+
+#[test]
+fn a_pop_does_not_overtake_the_task_in_a_sweepers_hand() {
+    a_first_sweep(ordered, Some(2));
+}
+
+#[test]
+fn a_priority_lane_that_is_being_swept_is_not_taken_for_empty() {
+    a_first_sweep(|| threads(2, 2).queue(Queue::priority(8)), None);
+}
+
+#[test]
+fn a_second_sweep_against_a_pop_keeps_the_order() {
+    check(1, || {
+        let (pool, ran, blockers) = (cold(ordered()), Log::default(), Blockers::default());
+        let (first, others) = (Blockers::default(), [1, 2].map(|n| ran.task(n)));
+        let task = first.task();
+        let signals = sweep_against_a_pop(&pool, &blockers, |pool| {
+            pool.execute(task).unwrap();
+            others
+                .into_iter()
+                .for_each(|task| pool.execute(task).unwrap());
+            // The fourth husk and the eighth start a sweep.
+            leave_husks(pool, 7);
+            pool.submit(|| ()).unwrap()
+        });
+        signals.iter().for_each(Signal::give);
+        first.assert_started(1);
         assert_eq!(ran.take(), [1, 2]);
         blockers.assert_started(1);
         finish(pool);

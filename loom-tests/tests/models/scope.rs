@@ -101,3 +101,16 @@ fn a_scope_against_shutdown_now() {
         release_and_finish(pool, &release);
     });
 }
+
+#[test]
+fn a_helper_that_starts_asks_for_the_next() {
+    check(1, || {
+        let (pool, blockers) = (warm(threads(2, 2)), Blockers::default());
+        pool.scope(|scope| {
+            scope.execute(blockers.task());
+            scope.execute(blockers.task());
+            blockers.assert_started(2);
+        });
+        finish(pool);
+    });
+}

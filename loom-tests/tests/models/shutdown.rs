@@ -1,7 +1,7 @@
 //! Closing a pool: the phases of `ctl`, and ADMIT-CENSUS between a submitter and a closer.
 
 use millpond_loom::RejectedKind::ShutDown;
-use millpond_loom::model::{block_on, check, rest, unexplored};
+use millpond_loom::model::{advance, block_on, check, rest, unexplored};
 use millpond_loom::{Builder, Pool, PoolHandle, Queue, RunState};
 
 use crate::support::*;
@@ -221,15 +221,19 @@ fn a_detached_pool_winds_down_by_itself() {
 #[test]
 fn prestart_against_shutdown() {
     let reached = check(2, || {
-        let (builder, ends) = counting_ends(threads(1, 1));
-        let pool = cold(builder);
+        let events = Log::default();
+        let for_stop = events.clone();
+        let builder = threads(1, 1).on_terminated(events.task("terminated"));
+        let pool = cold(builder.on_thread_stop(move || for_stop.push("stopped")));
         let starter = meanwhile(&pool, |pool| pool.prestart_core_threads().unwrap());
         pool.shutdown();
         finish(pool);
-        assert_eq!(ends.get(), 1);
-        starter.join().unwrap()
+        (starter.join().unwrap(), events.take())
     });
-    assert_reached(reached, [0, 1]);
+    assert_reached(
+        reached,
+        [(0, vec!["terminated"]), (1, vec!["stopped", "terminated"])],
+    );
 }
 
 #[test]
@@ -242,5 +246,24 @@ fn the_reporter_gives_a_last_report_and_is_joined() {
             count();
         })));
         assert_eq!(reports.get(), 1);
+    });
+}
+
+#[test]
+fn shutdown_against_the_last_worker_expiring() {
+    check(1, || {
+        let hooks = Plain::default();
+        let builder = threads(1, 1)
+            .core_timeout(true)
+            .on_thread_stop(hooks.task());
+        let stopped = hooks.clone();
+        let pool = warm(builder.on_terminated(move || {
+            assert_eq!(stopped.get(), 1);
+            stopped.bump();
+        }));
+        advance(KEEP_ALIVE);
+        meanwhile(&pool, shutdown);
+        finish(pool);
+        assert_eq!(hooks.get(), 2);
     });
 }

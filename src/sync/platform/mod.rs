@@ -7,6 +7,7 @@ use std::sync::{MutexGuard, PoisonError, TryLockError};
 use std::time::Instant;
 
 pub(crate) use crossbeam_deque as deque;
+pub(crate) use crossbeam_utils::atomic::AtomicCell;
 pub(crate) use parker::Parker;
 pub(crate) use std::hint::spin_loop as pause;
 /// For `try_send` and `try_recv` on a bounded channel, which take no lock while nobody waits.
