@@ -43,7 +43,6 @@ impl Gate {
     #[must_use]
     pub(super) fn return_pass(&self) -> bool {
         // AcqRel: pairs with itself, so that the last to return one finds every consumer put back.
-        // The models cannot see into a desk's cell, so none needs it.
         self.0.fetch_sub(ONE_PASS, AcqRel) < 2 * ONE_PASS
     }
 

@@ -114,8 +114,7 @@ impl<T> Lane<T> {
     #[must_use]
     pub(super) fn claim(&self, Vacancy(seen): Vacancy) -> bool {
         let claimed = (seen + ONE_ITEM) | AWAKE;
-        // Acquire: pairs with `try_rest`, so that the next turn finds the desk put back. The models
-        // cannot see into the desk's cell, so none needs this pair.
+        // Acquire: pairs with `try_rest`, so that the next turn finds the desk put back.
         let word = &self.intake.word;
         word.compare_exchange(seen, claimed, Acquire, Relaxed)
             .is_ok()

@@ -96,8 +96,7 @@ impl Capacity {
 
     #[inline]
     fn doors(&self) -> u64 {
-        // Acquire: pairs with the last store in `review_doors`.
-        self.doors.load(Acquire)
+        self.doors.load(Relaxed)
     }
 }
 
@@ -169,6 +168,7 @@ impl Scheduler {
             && needs.room_beyond.is_none_or(|kept| {
                 let limit = self.settings.capacity().saturating_sub(kept);
                 // Acquire: pairs with the store in `waiting_at`, so `stats` sees those takes too.
+                // No model fails without this: the ADMIT fence that follows acquires as well.
                 let taken = self.capacity.gate.taken.load(Acquire);
                 let at_most = count.saturating_add(self.capacity.doors());
                 (at_most < CLOSING && at_most.saturating_sub(taken) < limit)
@@ -189,6 +189,8 @@ impl Scheduler {
         let cached = &self.capacity.gate.taken;
         if cached.load(Relaxed) < taken {
             // Release: pairs with the load in `gate_admits`.
+            // No model fails without this: it takes two submitters, a worker and a reader of
+            // `stats`, all paused at once.
             cached.store(taken, Release);
         }
         let waiting = admitted.saturating_sub(taken);
@@ -219,8 +221,7 @@ impl Scheduler {
             doors.store(CLOSING, Relaxed);
             // A door that still sees `OPEN` after its ADMIT fence is in this sum.
             let admitted = self.census().through_doors();
-            // Release: pairs with `Capacity::doors`.
-            doors.store(admitted, Release);
+            doors.store(admitted, Relaxed);
         }
     }
 }

@@ -40,9 +40,12 @@ impl Scheduler {
     fn wake_one(&self) {
         let add_searcher = |word| needs_waking(word).then_some(word + SEARCHER);
         // Release: the swap pairs with the one in `sleep`, which may then uncount our searcher.
+        // No model fails without this: it orders two updates of the idle word, and loom never
+        // reorders those.
         let rouse =
             |slot: &&Slot| slot.is_asleep.load(Relaxed) && slot.is_asleep.swap(false, Release);
         // Acquire: pairs with the first update in `sleep`, to see that sleeper's slot and flag.
+        // No model fails without this: a missed flag costs only a retry, after a census.
         while self
             .idle
             .0
@@ -96,6 +99,7 @@ impl Scheduler {
         self.idle.0.fetch_sub(SLEEPER - SEARCHER, Relaxed);
         // A time-out and a waker race for the flag, so a worker that retires swallows no wake-up.
         // Acquire: pairs with the swap in `wake_one`.
+        // No model fails without the Acquire: see the Release there.
         if !slot.is_asleep.swap(false, Acquire) {
             // The waker has counted us too.
             self.idle.0.fetch_sub(SEARCHER, Relaxed);

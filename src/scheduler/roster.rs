@@ -59,6 +59,7 @@ impl Roster {
 
     pub(super) fn is_empty(&self) -> bool {
         // Acquire: pairs with `depart`, so `on_terminated` sees what `on_thread_stop` did.
+        // No model fails without this: the census that follows acquires as well.
         self.present.load(Acquire) == 0
     }
 }

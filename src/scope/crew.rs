@@ -125,6 +125,7 @@ impl Crew {
     fn help(self: Arc<Self>) {
         let start = |state: u64| {
             let state = state & !HELPER_WAITING;
+            // No model fails without this: a helper that starts too late would only find no task.
             (state & OVER == 0).then_some(state.wrapping_add(ONE_START + ONE_RUNNER))
         };
         if self.state.fetch_update(Relaxed, Relaxed, start).is_err() {
@@ -147,6 +148,7 @@ impl Crew {
             self.announce_tasks();
         }
         // Release: pairs with the load in `finish`, which then sees all that the tasks did.
+        // No model fails without this: the LOOK fence above releases as well.
         self.state.fetch_sub(ONE_RUNNER + ONE_LEAVER, Release);
         self.owner.unpark();
     }
@@ -221,6 +223,7 @@ impl Crew {
         self.state.fetch_or(FINISHING, Relaxed);
         loop {
             // Acquire: pairs with a runner's leaving in `help`.
+            // No model fails without this: the LOOK fence below acquires as well.
             let state = self.state.load(Acquire);
             if self.has_tasks() {
                 self.run_tasks(Tick::NEVER);

@@ -181,8 +181,8 @@ impl Promise {
     /// Lets a joiner on one of this pool's workers claim the task.
     #[inline]
     pub(super) fn mark_queued(&self, pool: u64) {
-        // AcqRel: pairs with `claim_queued_in`, which then sees the admission, and with `watch`.
-        let state = self.cell.state.fetch_add(pool << POOL_SHIFT, AcqRel);
+        // Release: pairs with `claim_queued_in`, which then sees the admission.
+        let state = self.cell.state.fetch_add(pool << POOL_SHIFT, Release);
         self.cell.call_watchers(state);
     }
 

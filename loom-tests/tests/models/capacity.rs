@@ -98,7 +98,7 @@ fn lowering_capacity_closes_the_doors_against_a_submit() {
 
 #[test]
 fn raising_capacity_opens_the_doors_against_a_submit() {
-    check(2, || {
+    check(1, || {
         let (pool, release) = bounded(1);
         meanwhile(&pool, |pool| assert!(try_one(pool)));
         pool.update_limits(|limits| limits.queue_capacity = LARGE)

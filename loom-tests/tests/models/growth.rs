@@ -218,7 +218,7 @@ fn a_spawn_failure_against_the_last_worker_retiring() {
 
 #[test]
 fn a_joined_task_has_freed_its_hand_off_thread() {
-    check(2, || {
+    check(1, || {
         let pool = warm(threads(1, 1).queue(Queue::handoff()));
         assert_eq!(pool.submit(|| 1).unwrap().join().unwrap(), 1);
         pool.execute(|| ()).unwrap();

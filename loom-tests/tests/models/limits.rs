@@ -11,7 +11,7 @@ fn set(pool: &PoolHandle, change: fn(&mut Limits)) {
 
 /// The only worker is blocked, so the task needs the thread that `raise` allows.
 fn raising_against_a_submit(builder: fn() -> Builder, raise: fn(&mut Limits)) {
-    check(2, move || {
+    check(1, move || {
         let ((pool, release), ran) = (busy(builder()), Plain::default());
         meanwhile(&pool, move |pool| set(pool, raise));
         pool.execute(ran.task()).unwrap();

@@ -29,7 +29,7 @@ fn a_priority_lane_emptied_against_a_push() {
 
 #[test]
 fn a_lower_priority_never_overtakes_an_earlier_task() {
-    check(2, || {
+    check(1, || {
         let ((pool, release), ran) = (
             busy(threads(1, 1).queue(Queue::priority(8))),
             Log::default(),

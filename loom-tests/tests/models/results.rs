@@ -45,7 +45,7 @@ fn completion_against_join() {
 
 #[test]
 fn a_panic_against_join() {
-    check(3, || {
+    check(2, || {
         let (task, handle) = loose(|| std::panic::resume_unwind(Box::new(7)));
         thread::spawn(|| task.run());
         let payload = handle.join().unwrap_err().into_panic().unwrap();

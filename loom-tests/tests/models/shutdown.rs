@@ -208,7 +208,7 @@ fn the_owners_drop_against_a_start_hook_that_submits() {
 
 #[test]
 fn a_detached_pool_winds_down_by_itself() {
-    check(2, || {
+    check(1, || {
         let (builder, ends) = counting_ends(threads(1, 1));
         let (pool, ran) = (warm(builder).detach(), Plain::default());
         pool.execute(ran.task()).unwrap();

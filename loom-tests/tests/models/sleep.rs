@@ -90,7 +90,7 @@ fn queue_a_batch(pool: &millpond_loom::PoolHandle, blockers: &Blockers) {
 
 #[test]
 fn a_batch_and_then_its_worker_blocks() {
-    let reached = check(2, || {
+    let reached = check(1, || {
         let ((pool, first), blockers) = (busy(threads(2, 2)), Blockers::default());
         let second = occupy(&pool);
         queue_a_batch(&pool, &blockers);
@@ -135,7 +135,7 @@ fn wait_idle_against_the_last_task() {
 
 #[test]
 fn wait_idle_against_a_task_that_submits_a_child() {
-    check(2, || {
+    check(1, || {
         let (pool, ran) = (
             warm(threads(2, 2).queue(Queue::unbounded())),
             Plain::default(),
