@@ -8,7 +8,7 @@ use std::time::Duration;
 use crate::scheduler::Worker;
 use crate::sync::atomic::Ordering::SeqCst;
 use crate::sync::atomic::fence;
-use crate::sync::{Arc, Injector, Tick, WaitList, block_on, settle, spin_until};
+use crate::sync::{Arc, Injector, Tick, WaitList, block_on, hang_back, settle, spin_until};
 use crate::{JoinError, JoinHandle};
 
 /// A policy that keeps a task may later queue it behind the very worker that waits for it.
@@ -185,7 +185,11 @@ impl<T> JoinSet<T> {
             }
             let has_run_one =
                 Worker::of_any_pool(|worker| worker.is_some_and(|worker| self.run_one(worker)));
-            if !has_run_one && !spin_until(|| self.finished.has_any()) {
+            if has_run_one {
+                continue;
+            }
+            hang_back();
+            if !spin_until(|| self.finished.has_any()) {
                 let deadline = if self.has_adrift {
                     Tick::now().plus(RETRY_ADRIFT)
                 } else {

@@ -37,6 +37,9 @@ macro_rules! const_thread_local {
 pub(crate) use const_thread_local;
 pub(crate) use loom::thread::LocalKey;
 
+/// Threads of both kinds: the first has its number to itself.
+pub(crate) const OWN_NUMBERS: usize = 1;
+
 pub(crate) fn fence_after_rmw() {
     atomic::fence(atomic::Ordering::SeqCst);
 }

@@ -2,6 +2,7 @@
 
 use crate::sync::atomic::AtomicU64;
 use crate::sync::atomic::Ordering::{Acquire, Relaxed, Release};
+use crate::sync::{CachePadded, OWN_NUMBERS};
 
 /// Whoever reads a count sees all that its writer did before counting.
 #[derive(Default)]
@@ -28,9 +29,33 @@ impl Counter {
     }
 }
 
+/// A count that any thread may add to, most of them on a cache line of their own.
+pub(crate) struct SpreadCounter(Box<[CachePadded<Counter>]>);
+
+impl Default for SpreadCounter {
+    fn default() -> Self {
+        Self((0..=OWN_NUMBERS).map(|_| CachePadded::default()).collect())
+    }
+}
+
+impl SpreadCounter {
+    /// `thread` is the caller's `thread_number`.
+    #[inline]
+    pub(crate) fn bump(&self, thread: usize) {
+        let shared = self.0.len() - 1;
+        self.0[thread.min(shared)].add(1, thread >= shared);
+    }
+
+    pub(crate) fn get(&self) -> u64 {
+        self.0.iter().map(|part| part.get()).sum()
+    }
+}
+
 /// The steps in an admitted task's life, in their order, and the ways it can end.
 #[derive(Clone, Copy, PartialEq)]
 pub(crate) enum Count {
+    /// This worker submitted it, and its admission was not withdrawn.
+    Accepted,
     /// It left the queue, so its room is free.
     Taken,
     Completed,

@@ -9,7 +9,7 @@ mod metrics;
 mod serialize;
 mod stats;
 
-pub(crate) use counters::{Count, Counter, Tally};
+pub(crate) use counters::{Count, Counter, SpreadCounter, Tally};
 pub use histogram::Histogram;
 pub(crate) use histogram::Timing;
 pub(crate) use hooks::Hooks;

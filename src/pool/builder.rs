@@ -4,7 +4,7 @@ use std::time::Duration;
 use std::{fmt, io};
 
 use super::context::Contexts;
-use super::handle::Shared;
+use super::link::{Link, Shared};
 use super::reporter::Reporter;
 use super::{Pool, PoolHandle, RejectionPolicy};
 use crate::config::{self, ConfigError, Growth, Limits, Queue};
@@ -290,7 +290,7 @@ impl Builder {
             thread_factory: self.thread_factory,
             hooks: self.hooks,
         };
-        let shared = Arc::new(Shared {
+        let shared = Link::new(Shared {
             scheduler: Arc::new(Scheduler::new(plan, limits)),
             policy: self.policy,
             contexts: self.contexts,

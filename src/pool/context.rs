@@ -37,6 +37,9 @@ impl Contexts {
     /// The context that was given first is entered first.
     #[inline]
     pub(super) fn wrap(&self, closure: Closure) -> Closure {
+        if self.is_empty() {
+            return closure;
+        }
         self.0.iter().rfold(closure, |closure, wrap| wrap(closure))
     }
 }

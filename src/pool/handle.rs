@@ -3,8 +3,8 @@
 use std::time::Duration;
 use std::{fmt, io};
 
-use super::context::Contexts;
-use super::{RejectionPolicy, Task};
+use super::Task;
+use super::link::Link;
 use crate::config::{ConfigError, Limits, RunState};
 use crate::observe::Stats;
 use crate::scheduler::Scheduler;
@@ -13,25 +13,10 @@ use crate::sync::{Arc, Tick};
 /// A shared reference to a [`Pool`](crate::Pool), with all the calls for using it.
 ///
 /// A handle does not keep an owned pool open: once that is dropped, submissions are refused.
-#[derive(Clone)]
 #[doc(alias = "ExecutorService", alias = "Executor")]
+#[derive(Clone)]
 pub struct PoolHandle {
-    pub(super) shared: Arc<Shared>,
-}
-
-/// What handles share. Workers hold only the scheduler, so this drops with the last handle.
-pub(super) struct Shared {
-    pub(super) scheduler: Arc<Scheduler>,
-    pub(super) policy: RejectionPolicy,
-    pub(super) contexts: Contexts,
-    /// Tasks need no context and no time of submission.
-    pub(super) is_plain: bool,
-}
-
-impl Drop for Shared {
-    fn drop(&mut self) {
-        self.scheduler.drain();
-    }
+    pub(super) shared: Link,
 }
 
 impl PoolHandle {

@@ -6,7 +6,7 @@ use std::task::{Context, Poll};
 use std::time::Duration;
 
 use crate::scheduler::{self, Worker};
-use crate::sync::{Tick, block_on, spin_until};
+use crate::sync::{Tick, block_on, hang_back, note_answer, note_request, spin_until};
 use crate::task::{JoinError, Receiver};
 
 /// The result of a submitted task: [`join`](Self::join) it, or `.await` it on any runtime.
@@ -27,6 +27,7 @@ pub struct JoinHandle<T> {
 impl<T> JoinHandle<T> {
     #[inline]
     pub(super) fn new(receiver: Receiver<T>) -> Self {
+        note_request();
         Self {
             receiver,
             cancels_on_drop: false,
@@ -55,6 +56,7 @@ impl<T> JoinHandle<T> {
         if !self.is_finished() {
             self.wait();
         }
+        note_answer();
         self.receiver.take()
     }
 
@@ -71,6 +73,9 @@ impl<T> JoinHandle<T> {
             }
             worker.run_awaited(receiver);
         });
+        if !receiver.is_done() {
+            hang_back();
+        }
         if !spin_until(|| receiver.is_done()) {
             block_on(
                 Tick::NEVER,

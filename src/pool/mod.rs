@@ -4,6 +4,7 @@ mod builder;
 mod context;
 mod handle;
 mod join_handle;
+mod link;
 mod owner;
 mod policy;
 mod rejected;

@@ -166,8 +166,8 @@ impl<'a> TaskBuilder<'a> {
         task: impl FnOnce() -> T + Send + 'static,
     ) -> (Job, JoinHandle<T>) {
         let closure = self.pool.shared.contexts.wrap(Closure::returning(task));
-        let submitted = self.pool.scheduler().stamp();
-        let (job, receiver) = Job::with_receiver(closure, self.into_label(), submitted);
+        let (submitted, pool) = (self.pool.scheduler().stamp(), self.pool.scheduler().id());
+        let (job, receiver) = Job::with_receiver(closure, self.into_label(), submitted, pool);
         (job, JoinHandle::new(receiver))
     }
 }

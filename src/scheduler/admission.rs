@@ -12,8 +12,9 @@ use super::queue::{NoVictim, own_shard};
 use super::roster::{Bound, Launch, NotStarted};
 use super::{Scheduler, Worker};
 use crate::config::Growth;
+use crate::observe::Count;
 
-use crate::sync::{Arc, fence_after_rmw, thread};
+use crate::sync::{Arc, fence_after_rmw, thread, thread_number};
 use crate::task::{Claim, Job};
 
 /// How a submission treats the queue.
@@ -45,20 +46,32 @@ impl Scheduler {
     pub(crate) fn offer(self: &Arc<Self>, job: &mut Job, terms: Terms) -> Result<(), Cause> {
         Worker::current(self, |worker| {
             let door = self.door_of(worker);
-            match self.admit(door, worker.is_some(), terms)? {
+            match self
+                .admit(door, worker.is_some(), terms)
+                .inspect_err(|_| job.unmark())?
+            {
                 Admission::Queue => {
-                    door.accept();
+                    self.count_accepted(worker);
                     self.push(job, worker.filter(|_| terms != Terms::Behind));
                     self.notify();
                 }
                 Admission::Thread(launch) => {
+                    job.unmark();
                     self.rare.launched.add(1, true);
-                    door.accept();
+                    self.count_accepted(worker);
                     launch.go(Some(job.take()));
                 }
             }
             Ok(())
         })
+    }
+
+    #[inline]
+    fn count_accepted(&self, worker: Option<&Worker>) {
+        match worker {
+            Some(worker) => worker.tally().bump(Count::Accepted),
+            None => self.accepted.bump(thread_number()),
+        }
     }
 
     #[inline]
@@ -165,7 +178,7 @@ impl Scheduler {
             // The newcomer inherits the victim's admission. As the count of waiting tasks never
             // dips, no worker can have slept, retired or finished a shutdown on the strength of it.
             count.add(1, true);
-            self.door_of(None).accept();
+            self.count_accepted(None);
             self.push(job, None);
             // Only now may its destructors run. Its handle resolves as `Discarded`.
             drop(victim);

@@ -19,45 +19,25 @@ const STRIDE: u64 = real_or_model(1_024, 1) as u64;
 const OPEN: u64 = u64::MAX;
 const CLOSING: u64 = u64::MAX - 1;
 
+#[derive(Default)]
 pub(super) struct Door {
     admitted: Counter,
     /// Admissions up to this one need no check.
     allowed: AtomicU64,
-    /// Admissions here or at the gate that were not withdrawn. Only `stats` reads it, so it is
-    /// kept away from `admitted`, which every census reads.
-    accepted: CachePadded<Counter>,
-    is_shared: bool,
 }
 
 impl Door {
-    pub(super) fn new(is_shared: bool) -> Self {
-        Self {
-            admitted: Counter::default(),
-            allowed: AtomicU64::new(0),
-            accepted: CachePadded::default(),
-            is_shared,
-        }
-    }
-
     pub(super) fn admitted(&self) -> u64 {
         self.admitted.get()
     }
-
-    pub(super) fn accepted(&self) -> u64 {
-        self.accepted.get()
-    }
-
-    #[inline]
-    pub(super) fn accept(&self) {
-        self.accepted.add(1, self.is_shared);
-    }
 }
 
+#[derive(Default)]
 pub(super) struct Capacity {
     gate: CachePadded<Gate>,
     /// `OPEN`, `CLOSING`, or no less than all that the closed doors have admitted.
     doors: AtomicU64,
-    shared_doors: [Door; SHARDS],
+    shared_doors: [CachePadded<Door>; SHARDS],
     /// Held to open or close the doors.
     hinge: Mutex<()>,
 }
@@ -67,17 +47,6 @@ struct Gate {
     admitted: AtomicU64,
     /// No more than the tasks taken so far. It spares most submissions a census.
     taken: AtomicU64,
-}
-
-impl Default for Capacity {
-    fn default() -> Self {
-        Self {
-            gate: CachePadded::default(),
-            doors: AtomicU64::new(0),
-            shared_doors: std::array::from_fn(|_| Door::new(true)),
-            hinge: Mutex::default(),
-        }
-    }
 }
 
 impl Capacity {
@@ -91,7 +60,7 @@ impl Capacity {
     }
 
     pub(super) fn shared_doors(&self) -> impl Iterator<Item = &Door> {
-        self.shared_doors.iter()
+        self.shared_doors.iter().map(|door| &**door)
     }
 
     #[inline]

@@ -62,7 +62,7 @@ impl Scheduler {
     }
 
     fn doors(&self) -> impl Iterator<Item = &Door> {
-        let own = self.slots.iter().map(|slot| &slot.door);
+        let own = self.slots.iter().map(|slot| &*slot.door);
         self.capacity.shared_doors().chain(own)
     }
 
@@ -70,7 +70,7 @@ impl Scheduler {
     /// than there was.
     pub(crate) fn stats(&self) -> Stats {
         let word = self.ctl.load();
-        let accepted = || self.doors().map(Door::accepted).sum::<u64>();
+        let accepted = || self.total(Count::Accepted) + self.accepted.get();
         let accepted_first = accepted();
         let workers = word.workers().max(self.ctl.load().workers());
         // An eviction ends a task without taking it: the newcomer inherits its room.

@@ -32,6 +32,7 @@ mod roster;
 mod run;
 mod search;
 mod settings;
+
 mod shutdown;
 mod slots;
 mod worker;
@@ -51,7 +52,7 @@ pub(crate) use run::is_cancelled;
 pub(crate) use worker::Worker;
 
 use crate::config::{Growth, Limits};
-use crate::observe::{Counter, Hooks, Tally};
+use crate::observe::{Counter, Hooks, SpreadCounter, Tally};
 use crate::sync::{CachePadded, Tick, WaitList, unique_id};
 
 /// All that is fixed when a pool is built.
@@ -81,6 +82,8 @@ pub(crate) struct Scheduler {
     roster: Roster,
     /// The counts of threads that are not workers.
     outside: CachePadded<Tally>,
+    /// Their admissions that were not withdrawn. Only `stats` reads it.
+    accepted: SpreadCounter,
     rare: CachePadded<RareCounts>,
     room_waiters: CachePadded<WaitList>,
     idle_waiters: WaitList,
@@ -118,6 +121,7 @@ impl Scheduler {
             idle: CachePadded::default(),
             roster: Roster::default(),
             outside: CachePadded::new(Tally::new(true)),
+            accepted: SpreadCounter::default(),
             rare: CachePadded::default(),
             room_waiters: CachePadded::default(),
             idle_waiters: WaitList::default(),

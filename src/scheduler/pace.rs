@@ -1,18 +1,20 @@
-//! How many tasks to take at once.
+//! When to go to a shared queue, and how many tasks to take at once.
 //!
 //! A batch spreads the cost of a shared queue, but lets later tasks overtake its own. So it starts
 //! at one, and grows only while the tasks from that queue prove short.
 
 use std::cell::Cell;
+use std::time::Duration;
 
-use crate::sync::{Tick, real_or_model};
+use crate::sync::{Tick, real_or_model, spin_through};
 
 /// An injector gives out no more than one block at a time.
 const LARGEST_BATCH: usize = real_or_model(63, 2);
 const GROWTH: usize = 8;
 const SHORT_TASK_NANOS: u64 = 5_000;
-const GAP_PER_TASK_NANOS: u64 = 100;
-const LONGEST_GAP_NANOS: u64 = 8_000;
+const GATHER_UP_TO: usize = real_or_model(256, 0);
+/// The pauses between looks while tasks gather. They add up to a third of a wake-up.
+const GATHER_GAPS_NANOS: [u64; 5] = [700, 1_500, 2_500, 3_000, 3_000];
 
 /// One thread's experience of the tasks from `QUEUES` queues.
 pub(crate) struct Pace<const QUEUES: usize> {
@@ -22,7 +24,8 @@ pub(crate) struct Pace<const QUEUES: usize> {
     ran: Cell<u64>,
     /// Tasks that the last look at the queues showed, and that this thread has not had since.
     in_sight: Cell<usize>,
-    next_look: Cell<Tick>,
+    gather_misses: Cell<u8>,
+    gathers_to_skip: Cell<u8>,
 }
 
 impl<const QUEUES: usize> Default for Pace<QUEUES> {
@@ -32,7 +35,8 @@ impl<const QUEUES: usize> Default for Pace<QUEUES> {
             last: Cell::new(None),
             ran: Cell::new(0),
             in_sight: Cell::new(0),
-            next_look: Cell::new(Tick(0)),
+            gather_misses: Cell::new(0),
+            gathers_to_skip: Cell::new(0),
         }
     }
 }
@@ -46,26 +50,49 @@ impl<const QUEUES: usize> Pace<QUEUES> {
     /// Work that comes after a lull may be of another kind.
     pub(crate) fn reset(&self) {
         self.last.set(None);
+
         self.limits.iter().for_each(|limit| limit.set(1));
     }
 
     /// Call it before going to the queues. Returns false if they are empty.
-    ///
-    /// Each look takes a cache line from the producer, so one who follows on its heels slows it to
-    /// a crawl. The more tasks a look showed, the longer the wait for the next; after one, none.
     #[inline]
-    pub(crate) fn look(&self, queued: impl FnOnce() -> usize) -> bool {
-        if self.in_sight.get() > 0 {
-            return true;
+    pub(crate) fn look(&self, queued: impl Fn() -> usize) -> bool {
+        if self.in_sight.get() == 0 {
+            let seen = queued();
+            let is_stream = (2..GATHER_UP_TO).contains(&seen);
+            self.in_sight.set(if is_stream {
+                self.gather(seen, queued)
+            } else {
+                seen
+            });
         }
-        self.next_look.replace(Tick(0)).spin_to();
-        let queued = queued();
-        self.in_sight.set(queued);
-        if queued > 1 {
-            let gap = (queued as u64 * GAP_PER_TASK_NANOS).min(LONGEST_GAP_NANOS);
-            self.next_look.set(Tick(Tick::now().0 + gap));
+        self.in_sight.get() > 0
+    }
+
+    /// Lets tasks pile up for as long as they come in a flood, and returns how many there are.
+    ///
+    /// Each visit to a queue takes several cache lines from the producer, so a worker that follows on
+    /// its heels slows it to a crawl. After a pile that stayed small, it does not try for a while.
+    fn gather(&self, mut seen: usize, queued: impl Fn() -> usize) -> usize {
+        if let Some(skips) = self.gathers_to_skip.get().checked_sub(1) {
+            self.gathers_to_skip.set(skips);
+            return seen;
         }
-        queued > 0
+        for gap in GATHER_GAPS_NANOS {
+            spin_through(Duration::from_nanos(gap));
+            let before = std::mem::replace(&mut seen, queued());
+            if seen <= before + 1 || seen >= GATHER_UP_TO {
+                break;
+            }
+        }
+        let misses = if seen < GATHER_UP_TO / 4 {
+            (self.gather_misses.get() + 1).min(6)
+        } else {
+            0
+        };
+        self.gather_misses.set(misses);
+        self.gathers_to_skip.set((1 << misses) / 2);
+        seen
     }
 
     /// Call it with the number of tasks that the queues gave, even zero.

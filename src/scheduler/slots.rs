@@ -19,7 +19,7 @@ pub(super) struct Slot {
     pub(super) parker: Parker,
     /// Moves while the worker keeps coming back for tasks.
     pub(super) heartbeat: CachePadded<Counter>,
-    pub(super) door: Door,
+    pub(super) door: CachePadded<Door>,
     pub(super) tally: CachePadded<Tally>,
 }
 
@@ -79,7 +79,7 @@ impl Slots {
             is_asleep: AtomicBool::new(false),
             parker: Parker::default(),
             heartbeat: CachePadded::default(),
-            door: Door::new(false),
+            door: CachePadded::default(),
             tally: CachePadded::new(Tally::new(false)),
         });
         let index = self.len.load(Relaxed);

@@ -1,7 +1,5 @@
 //! A worker's life: run, search, sleep, retire.
 
-use std::cell::Cell;
-
 use super::ctl::Phase;
 use super::queue::SHARDS;
 use super::run::take;
@@ -9,7 +7,7 @@ use super::search::Bearings;
 use super::slots::Seat;
 use super::{Pace, Scheduler};
 use crate::observe::{Counter, Hooks, Tally};
-use crate::sync::{Arc, Patience, Tick, scoped_thread_local, thread};
+use crate::sync::{Arc, Tick, scoped_thread_local, spin_for, thread, waited_for_work};
 use crate::task::{Claim, Job};
 
 /// More would only take the cores that producers need.
@@ -25,7 +23,6 @@ pub(crate) struct Worker {
     pub(super) pace: Pace<SHARDS>,
     pub(super) bearings: Bearings,
     pub(super) husks_made: Counter,
-    patience: Cell<Patience>,
 }
 
 impl Worker {
@@ -60,7 +57,6 @@ impl Worker {
             pace: Pace::default(),
             bearings: Bearings::default(),
             husks_made: Counter::default(),
-            patience: Cell::default(),
         };
         CURRENT.lend(Some(&worker), || {
             scheduler.serving(|| worker.run_tasks(first))
@@ -126,16 +122,24 @@ impl Worker {
         scheduler.announce_rest();
         scheduler.start_searching();
         self.pace.reset();
-        let look = || self.take_any();
-        let mut found = None;
-        if scheduler.searchers() <= MOST_SPINNERS {
-            found = Patience::spin(&self.patience, look);
-        }
-        let mut idle_since = None;
-        while found.is_none() {
-            let expiry = idle_since
-                .get_or_insert_with(Tick::now)
-                .plus(scheduler.settings.keep_alive());
+        let idle_since = Tick::now();
+        let found = self
+            .spin_for_task()
+            .or_else(|| self.sleep_until_task(idle_since))?;
+        scheduler.stop_searching();
+        Some(found)
+    }
+
+    fn spin_for_task(&self) -> Option<(Claim, Job)> {
+        let may_spin = self.scheduler.searchers() <= MOST_SPINNERS;
+        may_spin.then(|| spin_for(|| self.take_any())).flatten()
+    }
+
+    fn sleep_until_task(&self, idle_since: Tick) -> Option<(Claim, Job)> {
+        let scheduler = &*self.scheduler;
+        let mut last_woken = idle_since;
+        loop {
+            let expiry = idle_since.plus(scheduler.settings.keep_alive());
             if scheduler.try_retire(expiry.has_passed()) {
                 return None;
             }
@@ -145,17 +149,21 @@ impl Worker {
             } else {
                 Tick::NEVER
             };
-            if word.phase() >= Phase::Shutdown || !scheduler.sleep(&self.seat.slot, deadline) {
-                found = look();
-                if found.is_none() {
-                    // A task is on its way in or out, and its thread may need this core.
-                    thread::yield_now();
-                }
-            } else {
-                found = look();
+            let has_slept =
+                word.phase() < Phase::Shutdown && scheduler.sleep(&self.seat.slot, deadline);
+            let now = Tick::now();
+            waited_for_work(now.since(std::mem::replace(&mut last_woken, now)));
+            // If another took the task it was woken for, the next may be close behind.
+            let found = self
+                .take_any()
+                .or_else(|| has_slept.then(|| self.spin_for_task())?);
+            if found.is_some() {
+                return found;
+            }
+            if !has_slept {
+                // A task is on its way in or out, and its thread may need this core.
+                thread::yield_now();
             }
         }
-        scheduler.stop_searching();
-        found
     }
 }

@@ -11,8 +11,8 @@ use crate::sync::atomic::AtomicU64;
 use crate::sync::atomic::Ordering::{Acquire, Relaxed, Release, SeqCst};
 use crate::sync::atomic::fence;
 use crate::sync::{
-    Arc, CachePadded, Deque, Injector, Mutex, Parker, Payload, Stealer, Tick, drop_payload, settle,
-    spin_until,
+    Arc, CachePadded, Deque, Injector, Mutex, Parker, Payload, Stealer, Tick, blocking,
+    drop_payload, settle, spin_until,
 };
 use crate::task::{Closure, Job, JoinError, Label, Receiver};
 
@@ -111,7 +111,8 @@ impl Crew {
             ..Label::BLANK
         };
         let closure = Closure::returning(move || crew.help());
-        let (mut job, receiver) = Job::with_receiver(closure, Some(label), Tick::NEVER);
+        let (mut job, receiver) =
+            Job::with_receiver(closure, Some(label), Tick::NEVER, self.scheduler.id());
         // Stored first: the helper may start, and ask for the next, before `offer` returns.
         let _started = self.helper.lock().replace(receiver);
         if self.scheduler.offer(&mut job, Terms::Behind).is_err() {
@@ -249,7 +250,7 @@ impl Crew {
         }
         let state = self.state.fetch_or(OWNER_ASLEEP, Relaxed);
         if runners(state) > 0 && !self.has_tasks() {
-            self.owner.park(Tick::NEVER);
+            blocking(|| self.owner.park(Tick::NEVER));
         }
         self.state.fetch_and(!OWNER_ASLEEP, Relaxed);
     }

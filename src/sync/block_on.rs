@@ -3,7 +3,7 @@
 use std::pin::pin;
 use std::task::{Context, Poll, Wake, Waker};
 
-use super::{Arc, Parker, Tick};
+use super::{Arc, Parker, Tick, blocking};
 
 impl Wake for Parker {
     fn wake(self: Arc<Self>) {
@@ -24,6 +24,6 @@ pub(crate) fn block_on<F: Future>(deadline: Tick, future: F) -> Option<F::Output
         if deadline.has_passed() {
             return None;
         }
-        parker.park(deadline);
+        blocking(|| parker.park(deadline));
     }
 }

@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use super::{platform, real_or_model};
+use super::platform;
 
 /// Nanoseconds on the monotonic clock. Sums saturate at `NEVER`, so `Duration::MAX` means forever.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -30,14 +30,6 @@ impl Tick {
     #[inline]
     pub(crate) fn since(self, earlier: Self) -> Duration {
         Duration::from_nanos(self.nanos_since(earlier))
-    }
-
-    /// Burns the processor until this moment, which must be microseconds away at most.
-    #[inline]
-    pub(crate) fn spin_to(self) {
-        while real_or_model(1, 0) == 1 && self.0 > 0 && Self::now() < self {
-            platform::pause();
-        }
     }
 
     /// Reads the clock only for a real deadline.

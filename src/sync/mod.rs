@@ -9,6 +9,7 @@ mod block_on;
 mod clock;
 mod contain;
 mod patience;
+
 mod scoped;
 mod wait_list;
 
@@ -16,16 +17,20 @@ pub(crate) use block_on::block_on;
 pub(crate) use clock::Tick;
 pub(crate) use contain::{Payload, catch, contain, drop_payload, panic_message};
 pub(crate) use crossbeam_utils::CachePadded;
-pub(crate) use patience::{Patience, spin_until};
+pub(crate) use patience::{
+    blocking, hang_back, note_answer, note_request, spin_for, spin_through, spin_until,
+    waited_for_work,
+};
 pub(crate) use platform::deque::{Injector, Steal, Stealer, Worker as Deque};
 #[cfg(millpond_loom)]
 pub use platform::model;
 pub(crate) use platform::{
-    AtomicCell, Mutex, OnceLock, Parker, UnsafeCell, atomic, const_thread_local, fence_after_rmw,
-    real_or_model, ring, thread, thread_number, unique_id,
+    AtomicCell, Mutex, OWN_NUMBERS, OnceLock, Parker, UnsafeCell, atomic, const_thread_local,
+    fence_after_rmw, real_or_model, ring, thread, thread_number, unique_id,
 };
+
 pub(crate) use scoped::{Scoped, Top, scoped_thread_local};
-pub(crate) use std::sync::Arc;
+pub(crate) use std::sync::{Arc, Weak};
 pub(crate) use wait_list::{Place, WaitList};
 
 /// Repeats a steal that lost a race, so that `None` always means "empty".

@@ -1,51 +1,43 @@
 //! Spinning before a sleep, for as long as it keeps paying.
 //!
 //! Waking a thread costs some tens of microseconds, so a wait that ends sooner is cheaper to spin
-//! through. A thread whose spins come to nothing skips ever more of them, so a trickle of work
-//! burns no CPU.
+//! through. A thread spins only if its last wait was about that short, so a trickle of work burns no
+//! CPU.
 
 use std::cell::Cell;
 use std::time::Duration;
 
 use super::{Tick, const_thread_local, platform, real_or_model, thread};
 
-const SPIN_FOR: Duration = Duration::from_micros(real_or_model(20, 0) as u64);
+const SPIN_FOR: Duration = Duration::from_micros(real_or_model(40, 0) as u64);
 /// Looks between pauses alone, before the first yield: enough for a reply from another core.
 const EAGER_LOOKS: u32 = 16;
-const MOST_MISSES: u8 = 8;
+const HANG_BACK_PER_ANSWER: Duration = Duration::from_nanos(50);
+const LONGEST_HANG_BACK: Duration = Duration::from_micros(3);
 
-/// One thread's memory of how its spins went.
-#[derive(Clone, Copy, Default)]
-pub(crate) struct Patience {
-    misses: u8,
-    skips_left: u8,
+/// A little longer than a spin: no slower stream of tasks is worth spinning for.
+const BRIEF_FOR_WORK: Duration = Duration::from_micros(60);
+/// Longer than two wake-ups, or a caller and a worker would keep each other asleep.
+const BRIEF_FOR_ANSWER: Duration = Duration::from_micros(120);
+
+const_thread_local! {
+    static WAS_BRIEF: Cell<bool> = Cell::new(true);
+}
+const_thread_local! {
+    /// Results taken since this thread last submitted a task.
+    static ANSWERS_IN_A_ROW: Cell<u32> = Cell::new(0);
 }
 
-impl Patience {
-    /// Looks at least once, and again for a short while if that has been worth it.
-    #[inline]
-    pub(crate) fn spin<T>(memory: &Cell<Self>, mut look: impl FnMut() -> Option<T>) -> Option<T> {
-        if let Some(found) = look() {
-            return Some(found);
-        }
-        if SPIN_FOR.is_zero() {
-            return None;
-        }
-        let Self { misses, skips_left } = memory.get();
-        if let Some(skips_left) = skips_left.checked_sub(1) {
-            memory.set(Self { misses, skips_left });
-            return None;
-        }
-        let found = keep_looking(look);
-        memory.set(match found {
-            Some(_) => Self::default(),
-            None => Self {
-                misses: (misses + 1).min(MOST_MISSES),
-                skips_left: ((1_u32 << misses) / 2) as u8,
-            },
-        });
-        found
-    }
+/// Looks once, and then for a short while if that is likely to pay.
+#[inline]
+pub(crate) fn spin_for<T>(mut look: impl FnMut() -> Option<T>) -> Option<T> {
+    let is_worth_it = || !SPIN_FOR.is_zero() && WAS_BRIEF.with(Cell::get);
+    look().or_else(|| is_worth_it().then(|| keep_looking(look)).flatten())
+}
+
+#[inline]
+pub(crate) fn spin_until(mut done: impl FnMut() -> bool) -> bool {
+    spin_for(|| done().then_some(())).is_some()
 }
 
 fn keep_looking<T>(mut look: impl FnMut() -> Option<T>) -> Option<T> {
@@ -66,11 +58,41 @@ fn keep_looking<T>(mut look: impl FnMut() -> Option<T>) -> Option<T> {
     }
 }
 
-/// Spins on a condition with the calling thread's own patience.
+/// Call it after a wait for work that no spin ended.
+pub(crate) fn waited_for_work(time: Duration) {
+    WAS_BRIEF.with(|was_brief| was_brief.set(time < BRIEF_FOR_WORK));
+}
+
+/// Runs any other blocking wait, and notes its length.
+pub(crate) fn blocking(wait: impl FnOnce()) {
+    let start = Tick::now();
+    wait();
+    WAS_BRIEF.with(|was_brief| was_brief.set(Tick::now().since(start) < BRIEF_FOR_ANSWER));
+}
+
 #[inline]
-pub(crate) fn spin_until(mut done: impl FnMut() -> bool) -> bool {
-    const_thread_local! {
-        static MEMORY: Cell<Patience> = Cell::new(Patience { misses: 0, skips_left: 0 });
+pub(crate) fn note_request() {
+    ANSWERS_IN_A_ROW.with(|answers| answers.set(0));
+}
+
+#[inline]
+pub(crate) fn note_answer() {
+    ANSWERS_IN_A_ROW.with(|answers| answers.set(answers.get().saturating_add(1)));
+}
+
+/// Call it before waiting for a result. A thread that is joining many lets the worker get ahead,
+/// since polling each result as it is written would double the worker's cost.
+pub(crate) fn hang_back() {
+    let answers = ANSWERS_IN_A_ROW.with(Cell::get);
+    if answers > 0 && WAS_BRIEF.with(Cell::get) {
+        spin_through((HANG_BACK_PER_ANSWER * answers).min(LONGEST_HANG_BACK));
     }
-    MEMORY.with(|memory| Patience::spin(memory, || done().then_some(())).is_some())
+}
+
+/// Touches no shared memory for a few microseconds at most.
+pub(crate) fn spin_through(time: Duration) {
+    let end = Tick::now().plus(time.min(SPIN_FOR));
+    while !end.has_passed() {
+        platform::pause();
+    }
 }

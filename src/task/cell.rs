@@ -14,10 +14,12 @@
 
 use std::any::Any;
 use std::marker::PhantomData;
+use std::mem::ManuallyDrop;
 use std::ops::Deref;
 use std::ptr::NonNull;
 use std::task::Waker;
 
+use super::chunk::{self, Share};
 use super::{Closure, JoinError, JoinErrorKind, Label};
 use crate::sync::atomic::AtomicU64;
 use crate::sync::atomic::Ordering::{AcqRel, Acquire, Relaxed, Release};
@@ -51,6 +53,7 @@ pub(crate) struct Cell<V: ?Sized = dyn Any + Send> {
     waker: UnsafeCell<Option<Waker>>,
     /// For waits through `&self`, of which there can be several.
     watchers: OnceLock<Box<WaitList>>,
+    share: ManuallyDrop<Share>,
     error: UnsafeCell<Option<JoinError>>,
     /// An `Option<T>`.
     value: UnsafeCell<V>,
@@ -74,23 +77,31 @@ pub(super) fn call_without_handle(closure: &mut Closure) {
 }
 
 /// Makes a cell for a closure that returns a `T`.
+///
+/// It is born marked as queued in `pool`, which saves most tasks an atomic write. Nobody may join
+/// it before it is, or else has been unmarked.
 #[inline]
 pub(super) fn new<T: Send + 'static>(
     closure: Closure,
     label: Option<Label>,
     submitted: Tick,
+    pool: u64,
 ) -> (Promise, Receiver<T>) {
-    let cell: Box<Cell> = Box::new(Cell {
-        state: AtomicU64::new(u64::from(RECEIVER | PROMISE)),
+    let (cell, share) = chunk::reserve::<Cell<Option<T>>>();
+    let contents = Cell {
+        state: AtomicU64::new(pool << POOL_SHIFT | u64::from(RECEIVER | PROMISE)),
         closure: UnsafeCell::new(closure),
         submitted: AtomicU64::new(submitted.0),
         label: label.map(Box::new),
         waker: UnsafeCell::new(None),
         watchers: OnceLock::new(),
+        share: ManuallyDrop::new(share),
         error: UnsafeCell::new(None),
-        value: UnsafeCell::new(None::<T>),
-    });
-    let cell = NonNull::from(Box::leak(cell));
+        value: UnsafeCell::new(None),
+    };
+    // SAFETY: the room is ours, and is sized and aligned for it.
+    unsafe { cell.write(contents) };
+    let cell: NonNull<Cell> = cell;
     let reference = |bit| Reference { cell, bit };
     let receiver = Receiver {
         cell: reference(RECEIVER),
@@ -135,14 +146,29 @@ impl Drop for Reference {
     #[inline]
     fn drop(&mut self) {
         let bit = u64::from(self.bit);
-        // AcqRel: pairs with itself, so that every use of the cell comes before the free.
-        if self.state.fetch_sub(bit, AcqRel) & REFERENCES == bit {
-            // SAFETY: the cell came from a box, and that was the last reference.
-            let cell = unsafe { Box::from_raw(self.cell.as_ptr()) };
-            // An access, so that the models check that it is ours alone.
-            cell.value.with_mut(|_| ());
-            contain(|| drop(cell));
+        // Acquire and AcqRel: pair with the subtraction, so that every use comes before the free.
+        // Only the receiver makes new references, so one that is alone stays alone.
+        if self.state.load(Acquire) & REFERENCES == bit
+            || self.state.fetch_sub(bit, AcqRel) & REFERENCES == bit
+        {
+            // SAFETY: that was the last reference.
+            unsafe { free(self.cell) };
         }
+    }
+}
+
+/// # Safety
+///
+/// Nobody may use the cell again.
+#[inline]
+unsafe fn free(cell: NonNull<Cell>) {
+    let cell = cell.as_ptr();
+    // SAFETY: the cell is ours alone, and its share is given up only after it has been dropped.
+    unsafe {
+        // An access, so that the models check that.
+        (*cell).value.with_mut(|_| ());
+        let _share = ManuallyDrop::take(&mut (*cell).share);
+        contain(|| cell.drop_in_place());
     }
 }
 
@@ -181,9 +207,18 @@ impl Promise {
     /// Lets a joiner on one of this pool's workers claim the task.
     #[inline]
     pub(super) fn mark_queued(&self, pool: u64) {
+        if self.cell.state.load(Relaxed) >> POOL_SHIFT != 0 {
+            return;
+        }
         // Release: pairs with `claim_queued_in`, which then sees the admission.
         let state = self.cell.state.fetch_add(pool << POOL_SHIFT, Release);
         self.cell.call_watchers(state);
+    }
+
+    pub(super) fn unmark(&self) {
+        if self.cell.state.load(Relaxed) >> POOL_SHIFT != 0 {
+            self.cell.state.fetch_and((1 << POOL_SHIFT) - 1, Relaxed);
+        }
     }
 
     pub(super) fn is_husk(&self) -> bool {
@@ -199,15 +234,18 @@ impl Promise {
         if self.stage == Stage::Claimed {
             return Claim::Won;
         }
+
         // Relaxed: the closure came with the promise, and nobody writes it before a claim.
-        let state = self.cell.state.fetch_or(CLAIMED, Relaxed);
-        let (stage, claim) = match (state & CLAIMED != 0, state & HUSK != 0) {
-            (false, _) => (Stage::Claimed, Claim::Won),
-            (true, false) => (Stage::Over, Claim::Cancelled),
-            (true, true) => (Stage::Over, Claim::Husk),
-        };
-        self.stage = stage;
-        claim
+        if self.cell.state.fetch_or(CLAIMED, Relaxed) & CLAIMED == 0 {
+            self.stage = Stage::Claimed;
+            return Claim::Won;
+        }
+        self.stage = Stage::Over;
+        if self.is_husk() {
+            Claim::Husk
+        } else {
+            Claim::Cancelled
+        }
     }
 
     #[inline]
@@ -345,10 +383,12 @@ impl<T> Receiver<T> {
             |change: fn(u64) -> u64| move |state| (state & DONE == 0).then(|| change(state));
         // Relaxed: until `DONE`, only the receiver has touched the slot.
         let take_slot = unless_done(|state| state & !WAKER);
-        if cell
-            .state
-            .fetch_update(Relaxed, Relaxed, take_slot)
-            .is_err()
+        let is_lent = cell.state.load(Relaxed) & WAKER != 0;
+        if is_lent
+            && cell
+                .state
+                .fetch_update(Relaxed, Relaxed, take_slot)
+                .is_err()
         {
             return false;
         }

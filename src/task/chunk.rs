@@ -1,4 +1,4 @@
-//! A box for values that are made on one thread and dropped on another.
+//! Memory for values that are made on one thread and may be dropped on another.
 //!
 //! A free on another thread is the dearest thing an allocator does. So each thread carves such
 //! values out of its own chunk, and whoever drops a chunk's last value frees it: one `malloc` and
@@ -16,9 +16,9 @@ use crate::sync::atomic::AtomicUsize;
 use crate::sync::atomic::Ordering::AcqRel;
 use crate::sync::{UnsafeCell, const_thread_local};
 
-const CHUNK_BYTES: usize = 16 * 1024;
+const CHUNK_BYTES: usize = 8 * 1024;
 /// Anything larger, or more strictly aligned, gets a chunk to itself.
-const LARGEST_SHARED: usize = CHUNK_BYTES / 8;
+const LARGEST_SHARED: usize = CHUNK_BYTES / 4;
 /// Values start one cache line in, away from the count that the droppers write.
 const LINE: usize = 64;
 /// What a thread holds on its own chunk: one share for every value that could fit, and one more.
@@ -39,8 +39,9 @@ struct Shares {
 impl Shares {
     /// Allocates a chunk. `layout` must begin with room for a `Header`.
     fn allocate(layout: Layout, count: usize) -> Self {
+        // Zeroing fetches all its cache lines from their last reader at once, instead of one per task.
         // SAFETY: the layout holds a header, so it is not empty.
-        let memory = unsafe { alloc::alloc(layout) };
+        let memory = unsafe { alloc::alloc_zeroed(layout) };
         let chunk =
             NonNull::new(memory.cast()).unwrap_or_else(|| alloc::handle_alloc_error(layout));
         let header = Header {
@@ -120,10 +121,31 @@ fn fresh_carver() -> Carver {
     }
 }
 
+/// One value's claim on its chunk.
+pub(super) struct Share(NonNull<Header>);
+
+impl Drop for Share {
+    #[inline]
+    fn drop(&mut self) {
+        drop(Shares {
+            chunk: self.0,
+            count: 1,
+        });
+    }
+}
+
+/// Finds room for a `T`, which is the caller's alone until the share is dropped.
+#[inline]
+pub(super) fn reserve<T>() -> (NonNull<T>, Share) {
+    let (chunk, offset) = carve(Layout::new::<T>());
+    // SAFETY: `carve` gives an offset within the chunk.
+    (unsafe { chunk.byte_add(offset) }.cast(), Share(chunk))
+}
+
 /// An owned `T` in a chunk.
 pub(crate) struct Chunked<T> {
     value: NonNull<T>,
-    chunk: NonNull<Header>,
+    share: ManuallyDrop<Share>,
     owns: PhantomData<T>,
 }
 
@@ -135,16 +157,12 @@ unsafe impl<T: Sync> Sync for Chunked<T> {}
 impl<T> Chunked<T> {
     #[inline]
     pub(crate) fn new(value: T) -> Self {
-        let (chunk, offset) = carve(Layout::new::<T>());
-        // SAFETY: `carve` gave us alone this range of the chunk, sized and aligned for a `T`.
-        let slot = unsafe {
-            let slot = chunk.byte_add(offset).cast();
-            slot.write(value);
-            slot
-        };
+        let (slot, share) = reserve::<T>();
+        // SAFETY: the room is ours, and is sized and aligned for a `T`.
+        unsafe { slot.write(value) };
         Self {
             value: slot,
-            chunk,
+            share: ManuallyDrop::new(share),
             owns: PhantomData,
         }
     }
@@ -161,10 +179,8 @@ impl<T> Chunked<T> {
     /// `self` must not be used or dropped afterwards.
     #[inline]
     unsafe fn take(&mut self) -> T {
-        let _share = Shares {
-            chunk: self.chunk,
-            count: 1,
-        };
+        // SAFETY: this is the only call.
+        let _share = unsafe { ManuallyDrop::take(&mut self.share) };
         // SAFETY: the value is there until now, and our share keeps its memory alive.
         unsafe { self.value.read() }
     }

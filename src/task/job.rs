@@ -58,14 +58,15 @@ impl Job {
         Self(Form::Dressed(Dressed::Labelled(labelled)))
     }
 
-    /// A task with a handle. The closure must be `Closure::returning::<T>`, or wrap one.
+    /// A task with a handle, to be offered to `pool` before the handle is used. The closure must be `Closure::returning::<T>`, or wrap one.
     #[inline]
     pub(crate) fn with_receiver<T: Send + 'static>(
         closure: Closure,
         label: Option<Label>,
         submitted: Tick,
+        pool: u64,
     ) -> (Self, Receiver<T>) {
-        let (promise, receiver) = cell::new(closure, label, submitted);
+        let (promise, receiver) = cell::new(closure, label, submitted, pool);
         (Self::promised(promise), receiver)
     }
 
@@ -128,6 +129,11 @@ impl Job {
         if let Some(promise) = self.promise() {
             promise.mark_queued(pool);
         }
+    }
+
+    /// Call it when an offer ends in anything but a push.
+    pub(crate) fn unmark(&self) {
+        self.promise().into_iter().for_each(Promise::unmark);
     }
 
     pub(crate) fn has_receiver(&self) -> bool {

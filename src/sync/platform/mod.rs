@@ -1,8 +1,8 @@
 //! The real primitives.
 
 mod parker;
+mod thread_number;
 
-use std::cell::Cell;
 use std::sync::{MutexGuard, PoisonError, TryLockError};
 use std::time::Instant;
 
@@ -14,6 +14,7 @@ pub(crate) use std::hint::spin_loop as pause;
 pub(crate) use std::sync::mpsc as ring;
 pub(crate) use std::sync::{OnceLock, atomic};
 pub(crate) use std::thread::{self, LocalKey};
+pub(crate) use thread_number::{OWN_NUMBERS, thread_number};
 
 /// Picks a constant's shipped value; the models take the second, which is small enough to explore.
 pub(crate) const fn real_or_model(real: usize, _model: usize) -> usize {
@@ -50,18 +51,6 @@ pub(crate) fn now() -> u64 {
 pub(crate) fn unique_id() -> u64 {
     static NEXT: atomic::AtomicU64 = atomic::AtomicU64::new(1);
     NEXT.fetch_add(1, atomic::Ordering::Relaxed)
-}
-
-/// A fixed number for the calling thread. Threads that ask in turn get consecutive ones.
-#[inline]
-pub(crate) fn thread_number() -> usize {
-    static NEXT: atomic::AtomicUsize = atomic::AtomicUsize::new(0);
-    std::thread_local!(static NUMBER: Cell<Option<usize>> = const { Cell::new(None) });
-    NUMBER.get().unwrap_or_else(|| {
-        let number = NEXT.fetch_add(1, atomic::Ordering::Relaxed);
-        NUMBER.set(Some(number));
-        number
-    })
 }
 
 /// A mutex without poisoning: no panic can leave the data behind one of ours half changed.
