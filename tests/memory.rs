@@ -289,3 +289,15 @@ fn evicted_and_refused_tasks_hold_no_memory() {
         }
     });
 }
+
+#[test]
+fn a_handle_that_is_kept_pins_one_small_chunk_at_most() {
+    alone(|| {
+        let pool = Pool::new(2).unwrap();
+        let baseline = Baseline::now();
+        let handles = (0..50_000).map(|_| pool.submit(|| ()).unwrap());
+        let kept: Vec<_> = handles.step_by(1_000).collect();
+        pool.wait_idle();
+        baseline.assert_within((kept.len() as isize * 8 + 128) * KIB);
+    });
+}

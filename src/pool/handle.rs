@@ -136,7 +136,8 @@ impl PoolHandle {
     /// Their handles resolve at once as [`ShutDown`](crate::JoinErrorKind::ShutDown); a returned
     /// task can still be [run](Task::run), and its result is dropped. Running tasks see
     /// [`is_cancelled`](crate::is_cancelled), and resolve as usual. It does not wait for them. A
-    /// task that was given a thread of its own counts as running from the moment it was accepted.
+    /// task that was given a thread of its own counts as running, unless a thread factory or
+    /// `on_thread_start` still holds it up.
     ///
     /// ```
     /// let pool = millpond::Pool::new(1)?;

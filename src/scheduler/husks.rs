@@ -11,7 +11,7 @@ use crate::sync::{Deque, real_or_model};
 use crate::task::Job;
 
 /// Husks that a thread may leave before it looks whether they are piling up.
-const HUSKS_TOLERATED: u64 = real_or_model(1_024, 2) as u64;
+const HUSKS_TOLERATED: u64 = real_or_model(256, 2) as u64;
 
 impl Scheduler {
     /// Call it after claiming a task through its handle.

@@ -109,10 +109,14 @@ pub(super) struct Launch {
     mailbox: Arc<Mailbox>,
     seat: Seat,
     thread: JoinHandle<()>,
+    runs_user_code_first: bool,
 }
 
 impl Launch {
-    pub(super) fn go(self, first: Option<Job>) {
+    pub(super) fn go(self, mut first: Option<Job>) {
+        if self.runs_user_code_first {
+            *self.seat.slot.held_up.lock() = first.take();
+        }
         self.mailbox.send(Some((self.seat, self.thread, first)));
     }
 }
@@ -219,6 +223,8 @@ impl Scheduler {
             mailbox,
             seat,
             thread,
+            runs_user_code_first: self.plan.thread_factory.is_some()
+                || !self.plan.hooks.thread_start.is_empty(),
         })
     }
 

@@ -87,7 +87,11 @@ impl Scheduler {
 
     pub(crate) fn shutdown_now(&self) -> Vec<Job> {
         self.ctl.advance(Phase::Stop);
-        let mut taken = Vec::new();
+        let held_up = self
+            .slots
+            .iter()
+            .filter_map(|slot| slot.held_up.lock().take());
+        let mut taken: Vec<_> = held_up.map(|mut job| (job.claim(), job)).collect();
         while self.census().waiting() > 0 {
             let before = taken.len();
             taken.extend(

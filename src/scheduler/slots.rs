@@ -7,7 +7,7 @@ use super::capacity::Door;
 use crate::observe::{Counter, Tally, Timing};
 use crate::sync::atomic::Ordering::{Acquire, Relaxed, Release};
 use crate::sync::atomic::{AtomicBool, AtomicUsize};
-use crate::sync::{Arc, CachePadded, Deque, OnceLock, Parker, Stealer};
+use crate::sync::{Arc, CachePadded, Deque, Mutex, OnceLock, Parker, Stealer};
 use crate::task::Job;
 
 /// What other threads may see of a worker.
@@ -17,6 +17,8 @@ pub(super) struct Slot {
     pub(super) timing: Option<Timing>,
     pub(super) is_asleep: AtomicBool,
     pub(super) parker: Parker,
+    /// The first task, while its thread runs the user's start-up code, which may take any time.
+    pub(super) held_up: Mutex<Option<Job>>,
     /// Moves while the worker keeps coming back for tasks.
     pub(super) heartbeat: CachePadded<Counter>,
     pub(super) door: CachePadded<Door>,
@@ -78,6 +80,7 @@ impl Slots {
             timing: is_timed.then(Timing::default),
             is_asleep: AtomicBool::new(false),
             parker: Parker::default(),
+            held_up: Mutex::default(),
             heartbeat: CachePadded::default(),
             door: CachePadded::default(),
             tally: CachePadded::new(Tally::new(false)),

@@ -66,6 +66,7 @@ impl Worker {
 
     fn run_tasks(&self, first: Option<Job>) {
         Hooks::fire(&self.scheduler.plan.hooks.thread_start);
+        let first = first.or_else(|| self.seat.slot.held_up.lock().take());
         if let Some(mut job) = first {
             self.serve(job.claim(), &mut job);
         }

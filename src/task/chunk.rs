@@ -16,13 +16,13 @@ use crate::sync::atomic::AtomicUsize;
 use crate::sync::atomic::Ordering::AcqRel;
 use crate::sync::{UnsafeCell, const_thread_local};
 
-const CHUNK_BYTES: usize = 8 * 1024;
-/// Anything larger, or more strictly aligned, gets a chunk to itself.
-const LARGEST_SHARED: usize = CHUNK_BYTES / 4;
+/// The size of a chunk for small values, and for large ones. Each holds fifteen at least; what is
+/// larger still, or aligned beyond a cache line, gets a chunk to itself.
+const CHUNK_BYTES: [usize; 2] = [8 * 1024, 32 * 1024];
 /// Values start one cache line in, away from the count that the droppers write.
 const LINE: usize = 64;
 /// What a thread holds on its own chunk: one share for every value that could fit, and one more.
-const ALL_SHARES: usize = CHUNK_BYTES;
+const ALL_SHARES: usize = CHUNK_BYTES[1];
 
 struct Header {
     shares: AtomicUsize,
@@ -39,9 +39,8 @@ struct Shares {
 impl Shares {
     /// Allocates a chunk. `layout` must begin with room for a `Header`.
     fn allocate(layout: Layout, count: usize) -> Self {
-        // Zeroing fetches all its cache lines from their last reader at once, instead of one per task.
         // SAFETY: the layout holds a header, so it is not empty.
-        let memory = unsafe { alloc::alloc_zeroed(layout) };
+        let memory = unsafe { alloc::alloc(layout) };
         let chunk =
             NonNull::new(memory.cast()).unwrap_or_else(|| alloc::handle_alloc_error(layout));
         let header = Header {
@@ -79,16 +78,20 @@ struct Carver {
 }
 
 const_thread_local! {
-    static CARVER: Cell<Option<Carver>> = Cell::new(None);
+    static CARVERS: [Cell<Option<Carver>>; 2] = [Cell::new(None), Cell::new(None)];
 }
 
 /// Finds room for a value: a chunk, one share of which is now the caller's, and an offset into it.
 #[inline]
 fn carve(value: Layout) -> (NonNull<Header>, usize) {
-    let shared = value.size() <= LARGEST_SHARED && value.align() <= LINE;
-    // Fails while the thread is exiting.
-    let carved = shared.then(|| CARVER.try_with(|carver| carve_shared(carver, value)).ok());
-    carved.flatten().unwrap_or_else(|| {
+    let fits = |&bytes: &usize| value.size() < bytes / 16 && value.align() <= LINE;
+    let carved = CHUNK_BYTES.iter().position(fits).and_then(|class| {
+        // Fails while the thread is exiting.
+        CARVERS
+            .try_with(|carvers| carve_shared(&carvers[class], CHUNK_BYTES[class], value))
+            .ok()
+    });
+    carved.unwrap_or_else(|| {
         let (layout, offset) = Layout::new::<Header>()
             .extend(value)
             .expect("a value that fits on the stack fits in a layout");
@@ -97,14 +100,18 @@ fn carve(value: Layout) -> (NonNull<Header>, usize) {
 }
 
 #[inline]
-fn carve_shared(current: &Cell<Option<Carver>>, value: Layout) -> (NonNull<Header>, usize) {
+fn carve_shared(
+    current: &Cell<Option<Carver>>,
+    bytes: usize,
+    value: Layout,
+) -> (NonNull<Header>, usize) {
     // Even an empty value takes a byte, so that the shares cannot run out.
     let size = value.size().max(1);
     let start = |carver: &Carver| carver.used.next_multiple_of(value.align());
     let mut carver = current
         .take()
-        .filter(|carver| start(carver) + size <= CHUNK_BYTES)
-        .unwrap_or_else(fresh_carver);
+        .filter(|carver| start(carver) + size <= bytes)
+        .unwrap_or_else(|| fresh_carver(bytes));
     let found = (carver.shares.chunk, start(&carver));
     carver.used = found.1 + size;
     carver.shares.count -= 1;
@@ -113,8 +120,8 @@ fn carve_shared(current: &Cell<Option<Carver>>, value: Layout) -> (NonNull<Heade
 }
 
 #[cold]
-fn fresh_carver() -> Carver {
-    let layout = Layout::from_size_align(CHUNK_BYTES, LINE).expect("both are powers of two");
+fn fresh_carver(bytes: usize) -> Carver {
+    let layout = Layout::from_size_align(bytes, LINE).expect("both are powers of two");
     Carver {
         shares: Shares::allocate(layout, ALL_SHARES),
         used: size_of::<Header>().next_multiple_of(LINE),

@@ -45,6 +45,8 @@ fn small_server() -> Server {
 /// A server whose only thread is busy until the returned request is dropped.
 fn busy_server() -> (Server, Pending) {
     let server = small_server();
+    // A new thread's first task is active before it is past cancelling; one from the queue is not.
+    assert_counted(count(&server, 1000, PATIENT));
     let endless = count(&server, u64::MAX, PATIENT);
     server.wait_for_stat("active", 1);
     (server, endless)
@@ -97,7 +99,7 @@ fn a_full_pool_answers_503_and_recovers() {
     let stats = server.json("/stats");
     assert_eq!(
         [&stats["accepted"], &stats["completed"], &stats["rejected"]],
-        [3, 3, 1]
+        [4, 4, 1]
     );
 }
 
@@ -111,7 +113,7 @@ fn a_client_that_leaves_cancels_its_work() {
     endless.hang_up();
     server.wait_for_stat("cancelled", 1);
     server.wait_for_stat("active", 0);
-    assert_eq!(server.json("/stats")["completed"], 1);
+    assert_eq!(server.json("/stats")["completed"], 2);
 }
 
 fn stale_work_expires_with_504() {

@@ -562,3 +562,25 @@ fn wait_idle_waits_for_running_tasks_and_leaves_the_pool_open() {
         assert_eq!(on_worker(&pool, PoolHandle::state), RunState::Running);
     });
 }
+
+#[test]
+fn s2_shutdown_now_returns_a_first_task_that_on_thread_start_holds_up() {
+    watchdog(|| {
+        let (gate, ran) = (Gate::new(), Counter::new());
+        let starting = gate.clone();
+        let builder = Pool::builder().on_thread_start(move || starting.wait());
+        let pool = builder.threads(1).build().unwrap();
+        let handle = pool.task().name("first").submit(ran.task()).unwrap();
+        gate.await_arrivals(1);
+
+        let returned = pool.shutdown_now();
+        assert_eq!(returned.len(), 1);
+        assert_eq!(returned[0].name(), Some("first"));
+        assert_eq!(handle.join().unwrap_err().kind(), JoinErrorKind::ShutDown);
+
+        gate.open();
+        pool.wait_terminated();
+        assert_eq!((ran.get(), pool.stats().returned), (0, 1));
+        assert_balanced(&pool.stats());
+    });
+}

@@ -531,3 +531,57 @@ fn t6_the_thread_factory_gets_a_named_and_sized_builder() {
         );
     });
 }
+
+#[test]
+fn t5_a_set_on_the_only_worker_runs_a_task_that_the_policy_queues_later() {
+    watchdog(|| {
+        let (keep, kept) = std::sync::mpsc::channel();
+        let policy = millpond::RejectionPolicy::custom(move |task, _| {
+            keep.send(task).unwrap();
+            Ok(())
+        });
+        let pool = bounded(1, 1, policy);
+        let inner = pool.handle();
+        let sum = pool.submit(move || {
+            let submit = |n: u32| inner.submit(move || n).unwrap();
+            let mut set: millpond::JoinSet<_> = [1, 2].map(submit).into_iter().collect();
+            std::iter::from_fn(|| set.join_next()).sum::<Result<u32, _>>()
+        });
+
+        let task = kept.recv().unwrap();
+        eventually("the first has run", || pool.stats().completed == 1);
+        stays("the set waits", || pool.stats().completed == 1);
+        pool.try_resubmit(task).unwrap();
+        assert_eq!(sum.unwrap().join().unwrap().unwrap(), 3);
+    });
+}
+
+#[test]
+fn t6_a_waker_called_for_room_may_submit_and_wait() {
+    struct Resubmit(millpond::PoolHandle, Counter);
+    impl std::task::Wake for Resubmit {
+        fn wake(self: std::sync::Arc<Self>) {
+            let handle = self.0.try_submit(|| ()).unwrap();
+            assert!(handle.wait_timeout(std::time::Duration::MAX));
+            self.1.bump();
+        }
+    }
+    watchdog(|| {
+        let mut waits = 0;
+        // The queue is full only until a sleeping worker wakes, so not every round has a wait.
+        while waits < 3 {
+            let pool = bounded(4, 1, millpond::RejectionPolicy::Abort);
+            pool.prestart_core_threads().unwrap();
+            stays("the pool is idle", || pool.stats().active == 0);
+            let woken = Counter::new();
+            let waker = std::sync::Arc::new(Resubmit(pool.handle(), woken.clone())).into();
+            let mut waiter = std::pin::pin!(pool.execute_async(|| ()));
+            pool.execute(|| ()).unwrap();
+            let context = &mut std::task::Context::from_waker(&waker);
+            if waiter.as_mut().poll(context).is_pending() {
+                woken.await_at_least(1);
+                waits += 1;
+            }
+        }
+    });
+}
