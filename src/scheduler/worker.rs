@@ -7,7 +7,7 @@ use super::search::Bearings;
 use super::slots::Seat;
 use super::{Pace, Scheduler};
 use crate::observe::{Counter, Hooks, Tally};
-use crate::sync::{Arc, Tick, scoped_thread_local, spin_for, thread, waited_for_work};
+use crate::sync::{Arc, Tick, scoped_thread_local, spin_for_work, thread, waited_for_work};
 use crate::task::{Claim, Job};
 
 /// More would only take the cores that producers need.
@@ -133,7 +133,7 @@ impl Worker {
 
     fn spin_for_task(&self) -> Option<(Claim, Job)> {
         let may_spin = self.scheduler.searchers() <= MOST_SPINNERS;
-        may_spin.then(|| spin_for(|| self.take_any())).flatten()
+        may_spin.then(|| spin_for_work(|| self.take_any())).flatten()
     }
 
     fn sleep_until_task(&self, idle_since: Tick) -> Option<(Claim, Job)> {

@@ -18,7 +18,7 @@ pub(crate) use clock::Tick;
 pub(crate) use contain::{Payload, catch, contain, drop_payload, panic_message};
 pub(crate) use crossbeam_utils::CachePadded;
 pub(crate) use patience::{
-    blocking, hang_back, note_answer, note_request, spin_for, spin_through, spin_until,
+    blocking, hang_back, note_answer, note_request, spin_for_work, spin_through, spin_until,
     waited_for_work,
 };
 pub(crate) use platform::deque::{Injector, Steal, Stealer, Worker as Deque};

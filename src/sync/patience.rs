@@ -10,8 +10,10 @@ use std::time::Duration;
 use super::{Tick, const_thread_local, platform, real_or_model, thread};
 
 const SPIN_FOR: Duration = Duration::from_micros(real_or_model(40, 0) as u64);
-/// Looks between pauses alone, before the first yield: enough for a reply from another core.
-const EAGER_LOOKS: u32 = 16;
+/// Looks between pauses alone, before the first yield: enough for a reply from a distant core.
+const EAGER_LOOKS: u32 = 96;
+/// A yield that takes longer than this has run another thread.
+const LONE_YIELD: Duration = Duration::from_nanos(1_500);
 const HANG_BACK_PER_ANSWER: Duration = Duration::from_nanos(50);
 const LONGEST_HANG_BACK: Duration = Duration::from_micros(3);
 
@@ -24,35 +26,46 @@ const_thread_local! {
     static WAS_BRIEF: Cell<bool> = Cell::new(true);
 }
 const_thread_local! {
+    /// Whether another thread wanted this core at the last yield.
+    static SHARES_CORE: Cell<bool> = Cell::new(false);
+}
+const_thread_local! {
     /// Results taken since this thread last submitted a task.
     static ANSWERS_IN_A_ROW: Cell<u32> = Cell::new(0);
 }
 
 /// Looks once, and then for a short while if that is likely to pay.
 #[inline]
-pub(crate) fn spin_for<T>(mut look: impl FnMut() -> Option<T>) -> Option<T> {
-    let is_worth_it = || !SPIN_FOR.is_zero() && WAS_BRIEF.with(Cell::get);
-    look().or_else(|| is_worth_it().then(|| keep_looking(look)).flatten())
-}
-
-#[inline]
 pub(crate) fn spin_until(mut done: impl FnMut() -> bool) -> bool {
-    spin_for(|| done().then_some(())).is_some()
+    done() || keep_looking(EAGER_LOOKS, || done().then_some(())).is_some()
 }
 
-fn keep_looking<T>(mut look: impl FnMut() -> Option<T>) -> Option<T> {
-    for _ in 0..EAGER_LOOKS {
+/// The same for a worker. If it shares its core, it yields at once: the other may be the producer.
+#[inline]
+pub(crate) fn spin_for_work<T>(mut look: impl FnMut() -> Option<T>) -> Option<T> {
+    let is_alone = !SHARES_CORE.with(Cell::get);
+    look().or_else(|| keep_looking(if is_alone { EAGER_LOOKS } else { 0 }, look))
+}
+
+fn keep_looking<T>(eager_looks: u32, mut look: impl FnMut() -> Option<T>) -> Option<T> {
+    if SPIN_FOR.is_zero() || !WAS_BRIEF.with(Cell::get) {
+        return None;
+    }
+    for _ in 0..eager_looks {
         platform::pause();
         if let Some(found) = look() {
             return Some(found);
         }
     }
-    let deadline = Tick::now().plus(SPIN_FOR);
+    let mut now = Tick::now();
+    let deadline = now.plus(SPIN_FOR);
     loop {
         // The thread that we wait for may need this core.
         thread::yield_now();
+        let before = std::mem::replace(&mut now, Tick::now());
+        SHARES_CORE.with(|shares| shares.set(now.since(before) > LONE_YIELD));
         let found = look();
-        if found.is_some() || deadline.has_passed() {
+        if found.is_some() || deadline <= now {
             return found;
         }
     }
