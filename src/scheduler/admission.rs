@@ -9,11 +9,10 @@ use std::io;
 
 use super::capacity::{Door, Needs};
 use super::queue::{NoVictim, own_shard};
-use super::roster::{Bound, Launch, NotStarted};
+use super::roster::{Bound, NotStarted};
 use super::{Scheduler, Worker};
 use crate::config::Growth;
 use crate::observe::Count;
-
 use crate::sync::{Arc, fence_after_rmw, thread, thread_number};
 use crate::task::{Claim, Job};
 
@@ -36,34 +35,79 @@ pub(crate) enum Cause {
     SpawnFailed(io::Error),
 }
 
-enum Admission {
+/// The outcome of one reading of `ctl`.
+#[derive(Clone, Copy)]
+enum Verdict {
+    /// The task is counted, and must be pushed.
     Queue,
-    Thread(Launch),
+    Grow(Bound),
+    /// The pool changed meanwhile.
+    Again,
+    Full,
+    Closed,
+    /// There is none, and none may be started.
+    NoThread,
 }
 
 impl Scheduler {
     /// Takes the task out of `job`, or leaves it there and says why. It does not wait for room.
     pub(crate) fn offer(self: &Arc<Self>, job: &mut Job, terms: Terms) -> Result<(), Cause> {
-        Worker::current(self, |worker| {
-            let door = self.door_of(worker);
-            match self
-                .admit(door, worker.is_some(), terms)
-                .inspect_err(|_| job.unmark())?
-            {
-                Admission::Queue => {
-                    self.count_accepted(worker);
-                    self.push(job, worker.filter(|_| terms != Terms::Behind));
-                    self.notify();
+        Worker::current(self, |worker| match self.judge(worker, terms, true) {
+            Verdict::Queue => {
+                self.enqueue(job, worker, terms);
+                Ok(())
+            }
+            verdict => self
+                .follow(verdict, job, worker, terms)
+                .inspect_err(|_| job.unmark()),
+        })
+    }
+
+    /// The rest of `offer`, apart so that the common case stays small.
+    #[inline(never)]
+    fn follow(
+        self: &Arc<Self>,
+        mut verdict: Verdict,
+        job: &mut Job,
+        worker: Option<&Worker>,
+        terms: Terms,
+    ) -> Result<(), Cause> {
+        // After one failure to start a thread, this submission tries no other.
+        let mut spawn_error = None;
+        loop {
+            match verdict {
+                Verdict::Queue => {
+                    self.enqueue(job, worker, terms);
+                    return Ok(());
                 }
-                Admission::Thread(launch) => {
-                    job.unmark();
-                    self.rare.launched.add(1, true);
-                    self.count_accepted(worker);
-                    launch.go(Some(job.take()));
+                Verdict::Grow(bound) => match self.add_worker_for_task(bound, worker.is_some()) {
+                    Ok(launch) => {
+                        job.unmark();
+                        self.rare.launched.add(1, true);
+                        self.count_accepted(worker);
+                        launch.go(Some(job.take()));
+                        return Ok(());
+                    }
+                    Err(NotStarted::Failed(error)) => spawn_error = Some(error),
+                    Err(NotStarted::NoPlace) => {}
+                },
+                Verdict::Again => {}
+                Verdict::Full => return Err(Cause::Full),
+                Verdict::Closed => return Err(Cause::Closed),
+                Verdict::NoThread => {
+                    let error = spawn_error.expect("only a failure forbids a first thread");
+                    return Err(Cause::SpawnFailed(error));
                 }
             }
-            Ok(())
-        })
+            verdict = self.judge(worker, terms, spawn_error.is_none());
+        }
+    }
+
+    #[inline(always)]
+    fn enqueue(&self, job: &mut Job, worker: Option<&Worker>, terms: Terms) {
+        self.count_accepted(worker);
+        self.push(job, worker.filter(|_| terms != Terms::Behind));
+        self.notify();
     }
 
     #[inline]
@@ -82,55 +126,36 @@ impl Scheduler {
         }
     }
 
-    #[inline]
-    fn admit(
-        self: &Arc<Self>,
-        door: &Door,
-        from_worker: bool,
-        terms: Terms,
-    ) -> Result<Admission, Cause> {
-        // After one failure to start a thread, this submission tries no other.
-        let mut spawn_error = None;
-        loop {
-            let seen = self.ctl.load();
-            if !seen.accepts(from_worker) {
-                return Err(Cause::Closed);
-            }
-            let (core, max) = self.settings.core_and_max();
-            let workers = seen.workers();
-            if workers == 0 {
-                if let Some(error) = spawn_error {
-                    return Err(Cause::SpawnFailed(error));
-                }
-            }
-            let may_grow = workers < max && spawn_error.is_none();
-
-            let bound = if may_grow && workers < core.max(1) {
-                Bound::CoreOrOne
-            } else if let Some(counted) =
-                self.count_in(door, self.needs(terms, workers.min(max), may_grow))
-            {
+    #[inline(always)]
+    fn judge(&self, worker: Option<&Worker>, terms: Terms, may_spawn: bool) -> Verdict {
+        let seen = self.ctl.load();
+        if !seen.accepts(worker.is_some()) {
+            return Verdict::Closed;
+        }
+        let (core, max) = self.settings.core_and_max();
+        let workers = seen.workers();
+        if workers < core.max(1) && may_spawn {
+            return Verdict::Grow(Bound::CoreOrOne);
+        }
+        if workers == 0 {
+            return Verdict::NoThread;
+        }
+        let may_grow = workers < max && may_spawn;
+        let door = self.door_of(worker);
+        match self.count_in(door, self.needs(terms, workers.min(max), may_grow)) {
+            Some(counted) => {
                 // ADMIT: pairs with CENSUS.
                 fence_after_rmw();
                 if self.ctl.load().upholds(seen) && self.confirm(door, counted) {
-                    return Ok(Admission::Queue);
+                    return Verdict::Queue;
                 }
                 self.count_out(door, counted);
                 self.announce_rest();
-                continue;
-            } else if may_grow {
-                Bound::Max
-            } else if self.ctl.load() == seen {
-                return Err(Cause::Full);
-            } else {
-                continue;
-            };
-
-            match self.add_worker_for_task(bound, from_worker) {
-                Ok(launch) => return Ok(Admission::Thread(launch)),
-                Err(NotStarted::Failed(error)) => spawn_error = Some(error),
-                Err(NotStarted::NoPlace) => {}
+                Verdict::Again
             }
+            None if may_grow => Verdict::Grow(Bound::Max),
+            None if self.ctl.load() == seen => Verdict::Full,
+            None => Verdict::Again,
         }
     }
 

@@ -89,7 +89,7 @@ pub(super) enum Counted {
 impl Scheduler {
     /// Counts a task if its needs are met, always with a read-modify-write. The caller must pass the
     /// ADMIT fence and then `confirm`.
-    #[inline]
+    #[inline(always)]
     pub(super) fn count_in(&self, door: &Door, needs: Needs) -> Option<Counted> {
         if needs.demand_below.is_none() && self.capacity.doors() == OPEN {
             return Some(Counted::AtDoor(door.admitted.add(1, true)));
@@ -129,7 +129,7 @@ impl Scheduler {
     }
 
     /// `count` was read before anything that this reads, so a refusal was true at that moment.
-    #[inline]
+    #[inline(always)]
     fn gate_admits(&self, count: u64, needs: Needs) -> bool {
         needs
             .demand_below

@@ -41,8 +41,13 @@ impl Lane {
         self.back.is_empty() && self.front.get().is_none_or(|front| is_empty(front))
     }
 
+    #[inline]
     pub(super) fn len(&self) -> usize {
-        self.back.len() + self.front.get().map_or(0, |front| front.len())
+        if self.is_empty() {
+            return 0;
+        }
+        // During a sweep, the only task may be in the sweeper's hand.
+        (self.back.len() + self.front.get().map_or(0, |front| front.len())).max(1)
     }
 
     #[inline]

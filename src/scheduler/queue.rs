@@ -50,15 +50,24 @@ impl Queues {
 
     /// Reads no more than a cached line while the ordered lane is out of use.
     #[inline]
-    pub(super) fn may_have_ordered(&self) -> bool {
+    fn may_have_ordered(&self) -> bool {
         self.shards.is_empty() || !self.ordered.is_empty()
+    }
+
+    /// The tasks and husks in the ordered lane. With no shards, nobody needs to know.
+    #[inline]
+    pub(super) fn ordered_len(&self) -> usize {
+        if self.shards.is_empty() {
+            usize::MAX
+        } else {
+            self.ordered.len()
+        }
     }
 
     #[inline]
     pub(super) fn pop_ordered(&self) -> Option<Job> {
         match &self.priority {
             Some(lanes) => lanes.pop_highest(),
-            None if self.ordered.is_empty() => None,
             None => self.ordered.pop(),
         }
     }
@@ -67,11 +76,7 @@ impl Queues {
     pub(super) fn len(&self) -> usize {
         match &self.priority {
             Some(lanes) => lanes.len(),
-            None => self
-                .lanes()
-                .filter(|lane| !lane.is_empty())
-                .map(Lane::len)
-                .sum(),
+            None => self.lanes().map(Lane::len).sum(),
         }
     }
 
@@ -99,7 +104,7 @@ impl Queues {
 }
 
 impl Scheduler {
-    #[inline]
+    #[inline(always)]
     pub(super) fn push(&self, job: &mut Job, worker: Option<&Worker>) {
         job.mark_queued(self.id);
         let queues = &self.queues;

@@ -26,7 +26,7 @@ pub(super) fn take(job: &mut Job, tally: &Tally) -> Option<Claim> {
 
 /// Counts a task's end, then tells its handle, then counts it as settled: so a joiner sees the
 /// counts and a free thread, and `wait_idle` sees the handle resolved.
-#[inline]
+#[inline(always)]
 fn conclude<R>(tally: &Tally, end: Count, holds_thread: bool, resolve: impl FnOnce() -> R) -> R {
     tally.bump(end);
     if holds_thread {

@@ -22,6 +22,9 @@ pub(super) struct Bearings {
     since_turn: Cell<u32>,
     turns: Cell<u32>,
     next_shard: Cell<usize>,
+    /// Tasks in the ordered lane that are known to have no older one in a shard. Looking anew for
+    /// each would take a cache line from the producer.
+    pub(super) ordered_cleared: Cell<usize>,
     /// Whether it has been to the shared queues since it last relieved a peer.
     has_refilled: Cell<bool>,
     next_patrol: Cell<Option<Tick>>,
@@ -36,12 +39,16 @@ impl Worker {
     #[inline]
     pub(super) fn find_near(&self) -> Option<Job> {
         let Seat { spawned, batch, .. } = &self.seat;
-        let own = if spawned.is_empty() { batch } else { spawned };
         let since_turn = &self.bearings.since_turn;
         since_turn.set(since_turn.get() + 1);
-        if since_turn.get() < TURN && !own.is_empty() {
+        if since_turn.get() < TURN {
             // If a thief gets there first, the search that follows looks everywhere.
-            return own.pop();
+            if !spawned.is_empty() {
+                return spawned.pop();
+            }
+            if !batch.is_empty() {
+                return batch.pop();
+            }
         }
         self.find_further()
     }
@@ -85,22 +92,32 @@ impl Worker {
 
     fn pop_shared(&self) -> Option<Job> {
         let queues = &self.scheduler.queues;
-        // Asked first: whatever was put in the shards before that task is then in sight.
-        let has_ordered = queues.may_have_ordered();
-        let first = self.bearings.next_shard.get();
-        for index in (first..queues.shards.len()).chain(0..first) {
-            let shard = &queues.shards[index];
-            if shard.is_empty() {
-                continue;
-            }
-            self.bearings.next_shard.set(index + 1);
-            self.beat();
-            let limit = self.pace.next_batch(index);
-            if let Some(job) = shard.pop_batch(&self.seat.batch, limit) {
+        let cleared = &self.bearings.ordered_cleared;
+        if cleared.get() == 0 {
+            // Counted first: whatever was put in the shards before those tasks is then in sight.
+            let ordered = queues.ordered_len();
+            if let Some(job) = self.pop_shard() {
                 return Some(job);
             }
+            cleared.set(ordered);
         }
-        has_ordered.then(|| queues.pop_ordered()).flatten()
+        let left = cleared.take().checked_sub(1)?;
+        let job = queues.pop_ordered()?;
+        cleared.set(left);
+        Some(job)
+    }
+
+    fn pop_shard(&self) -> Option<Job> {
+        let shards = &self.scheduler.queues.shards;
+        let first = self.bearings.next_shard.get();
+        let indices = (first..shards.len()).chain(0..first);
+        indices
+            .filter(|&index| !shards[index].is_empty())
+            .find_map(|index| {
+                self.bearings.next_shard.set(index + 1);
+                self.beat();
+                shards[index].pop_batch(&self.seat.batch, self.pace.next_batch(index))
+            })
     }
 
     fn beat(&self) {

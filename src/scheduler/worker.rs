@@ -133,7 +133,9 @@ impl Worker {
 
     fn spin_for_task(&self) -> Option<(Claim, Job)> {
         let may_spin = self.scheduler.searchers() <= MOST_SPINNERS;
-        may_spin.then(|| spin_for_work(|| self.take_any())).flatten()
+        may_spin
+            .then(|| spin_for_work(|| self.take_any()))
+            .flatten()
     }
 
     fn sleep_until_task(&self, idle_since: Tick) -> Option<(Claim, Job)> {

@@ -177,7 +177,7 @@ impl Job {
     }
 
     /// Tells the handle, if there is one, and drops whatever is left of a task that has ended.
-    #[inline]
+    #[inline(always)]
     pub(crate) fn resolve(&mut self, outcome: Result<(), JoinError>) {
         if let Form::Dressed(dressed) = &mut self.0 {
             if let Dressed::Promised(promise) = dressed {
