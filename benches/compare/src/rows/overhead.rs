@@ -18,9 +18,9 @@ const CLOCK_READS: &str = "clock-reads";
 
 pub fn rows(workers: usize) -> Vec<Row> {
     let plain = || flooded(move || millpond(workers)).named(PLAIN);
-    let observed = |id, title, configure: fn(Builder) -> Builder| {
+    let observed = |id, title, reads: fn() -> f64, configure: fn(Builder) -> Builder| {
         let ours = flooded(move || millpond_with(workers, configure));
-        let entrants = vec![ours, plain(), Entrant::new(CLOCK_READS, clock_reads)];
+        let entrants = vec![ours, plain(), Entrant::new(CLOCK_READS, reads)];
         Row::new(id, title, entrants).target(Target::Adds {
             at_most: 20.0,
             beyond: &[PLAIN, CLOCK_READS],
@@ -28,8 +28,10 @@ pub fn rows(workers: usize) -> Vec<Row> {
     };
     let polled = flooded(move || polled(millpond(workers)));
     vec![
-        observed("hooks", "Empty hooks", with_empty_hooks),
-        observed("timing", "`timing(true)`", |builder| builder.timing(true)),
+        observed("hooks", "Empty hooks", clock_reads::<4>, with_empty_hooks),
+        observed("timing", "`timing(true)`", clock_reads::<3>, |builder| {
+            builder.timing(true)
+        }),
         Row::new(
             "stats",
             "`stats()` every millisecond",
@@ -43,10 +45,10 @@ fn flooded(start: impl Fn() -> PoolHandle + 'static) -> Entrant {
     Entrant::pool(start, |pool| tiny_floods(pool, FLOOD, 1))
 }
 
-/// The three reads that time a task: at its submission, its start and its end.
-fn clock_reads() -> f64 {
+/// A task is timed at its submission, its start and its end, and again after `before_execute`.
+fn clock_reads<const READS: usize>() -> f64 {
     let read = |mark: &Mark| {
-        black_box([Instant::now(), Instant::now(), Instant::now()]);
+        black_box([(); READS].map(|()| Instant::now()));
         mark.set();
     };
     per_task(FLOOD, |marks| timed(|| marks.iter().for_each(read)))
