@@ -1,28 +1,51 @@
-//! A shared first-in, first-out queue from which husks can be swept.
+//! A shared first-in, first-out queue that can be swept of husks, and read ahead by one worker.
+//!
+//! Its tasks sit in up to three parts, from the oldest to the newest: `lead`, `front` and `back`.
+//! Whoever moves tasks between them has the lane to itself meanwhile, since a pop would overtake the
+//! tasks in its hand.
 
 use std::iter::from_fn;
 
-use crate::sync::atomic::AtomicUsize;
+use crate::sync::atomic::AtomicU64;
 use crate::sync::atomic::Ordering::{Acquire, Relaxed, Release};
-use crate::sync::{CachePadded, Deque, Injector, OnceLock, settle, thread};
+use crate::sync::{CachePadded, Deque, Injector, OnceLock, Stealer, settle, thread};
 use crate::task::Job;
 
-const SWEEPING: usize = 1 << (usize::BITS - 1);
+/// Added at the start of a move and at its end, so the bit is set in between.
+const MOVING: u64 = 1 << 32;
 
 pub(super) struct Lane {
     back: Injector<Job>,
-    /// The tasks that a sweep has passed. They are older than all in `back`.
-    front: OnceLock<Box<Injector<Job>>>,
-    /// How many threads are popping, and `SWEEPING`. A pop during a sweep would overtake the task
-    /// in the sweeper's hand.
-    poppers: CachePadded<AtomicUsize>,
+    /// Made before the first move.
+    moved: OnceLock<Box<Moved>>,
+    /// Below, how many threads are popping. Above, a count of `MOVING`.
+    poppers: CachePadded<AtomicU64>,
+}
+
+#[derive(Default)]
+struct Moved {
+    /// The tasks that a sweep has passed.
+    front: Injector<Job>,
+    /// The tasks that were read ahead.
+    lead: OnceLock<Stealer<Job>>,
+}
+
+impl Moved {
+    fn len(&self) -> usize {
+        self.front.len() + self.lead.get().map_or(0, Stealer::len)
+    }
+
+    fn steal_lead(&self) -> Option<Job> {
+        let lead = self.lead.get().filter(|lead| !lead.is_empty())?;
+        settle(|| lead.steal())
+    }
 }
 
 impl Lane {
     pub(super) fn new() -> Self {
         Self {
             back: Injector::new(),
-            front: OnceLock::new(),
+            moved: OnceLock::new(),
             poppers: CachePadded::default(),
         }
     }
@@ -34,11 +57,14 @@ impl Lane {
 
     #[inline]
     pub(super) fn is_empty(&self) -> bool {
-        let is_empty = |front: &Injector<Job>| {
-            // Acquire: pairs with the end of `sweep`.
-            self.poppers.load(Acquire) & SWEEPING == 0 && front.is_empty()
+        let is_empty = |moved: &Moved| {
+            // Acquire: pairs with the end of `move_tasks`.
+            let before = self.poppers.load(Acquire);
+            // A move that began meanwhile may have hidden a task. Seeing that task gone shows it.
+            let is_unmoved = || self.poppers.load(Relaxed) / MOVING == before / MOVING;
+            before & MOVING == 0 && moved.len() == 0 && is_unmoved()
         };
-        self.back.is_empty() && self.front.get().is_none_or(|front| is_empty(front))
+        self.back.is_empty() && self.moved.get().is_none_or(|moved| is_empty(moved))
     }
 
     #[inline]
@@ -46,8 +72,8 @@ impl Lane {
         if self.is_empty() {
             return 0;
         }
-        // During a sweep, the only task may be in the sweeper's hand.
-        (self.back.len() + self.front.get().map_or(0, |front| front.len())).max(1)
+        // The only task may be in a mover's hand.
+        (self.back.len() + self.moved.get().map_or(0, |moved| moved.len())).max(1)
     }
 
     #[inline]
@@ -55,25 +81,37 @@ impl Lane {
         self.pop_with(|queue| settle(|| queue.steal()))
     }
 
-    /// Pops one task, and moves up to `limit - 1` more into `batch`.
+    /// Pops one task, and takes up to `limit - 1` more out of the lane, into `batch`.
     #[inline]
     pub(super) fn pop_batch(&self, batch: &Deque<Job>, limit: usize) -> Option<Job> {
-        self.pop_with(|queue| settle(|| queue.steal_batch_with_limit_and_pop(batch, limit)))
+        self.pop_with(|queue| steal_batch(queue, batch, limit))
     }
 
     #[inline]
     fn pop_with(&self, pop: impl Fn(&Injector<Job>) -> Option<Job>) -> Option<Job> {
-        // Acquire: pairs with the end of `sweep`.
-        if self.poppers.fetch_add(1, Acquire) & SWEEPING != 0 {
-            while self.poppers.load(Acquire) & SWEEPING != 0 {
+        // Acquire: pairs with the end of `move_tasks`.
+        if self.poppers.fetch_add(1, Acquire) & MOVING != 0 {
+            while self.poppers.load(Acquire) & MOVING != 0 {
                 thread::yield_now();
             }
         }
-        let job = self.front.get().and_then(|front| pop(front));
+        let moved = self.moved.get();
+        let job = moved.and_then(|moved| moved.steal_lead().or_else(|| pop(&moved.front)));
         let job = job.or_else(|| pop(&self.back));
-        // Release: pairs with the start of `sweep`, which then sees this pop.
+        // Release: pairs with the start of `move_tasks`, which then sees this pop.
         self.poppers.fetch_sub(1, Release);
         job
+    }
+
+    /// Pops one task, and reads up to `limit - 1` more ahead, into `lead`. They stay part of the
+    /// lane, so `lead` must be empty, and the same deque every time. Its owner may pop it directly.
+    pub(super) fn pop_ahead(&self, lead: &Deque<Job>, limit: usize) -> Option<Job> {
+        let read_ahead = |moved: &Moved| {
+            moved.lead.get_or_init(|| lead.stealer());
+            let mut parts = [&moved.front, &self.back].into_iter();
+            parts.find_map(|queue| steal_batch(queue, lead, limit))
+        };
+        self.move_tasks(read_ahead).unwrap_or_else(|| self.pop())
     }
 
     /// Drops the husks and keeps the order of the rest, unless somebody is popping them anyway.
@@ -81,21 +119,29 @@ impl Lane {
         if self.is_empty() {
             return;
         }
-        let front = self.front.get_or_init(|| Box::new(Injector::new()));
-        // Acquire: pairs with the end of the last pop or sweep.
-        if self
-            .poppers
-            .compare_exchange(0, SWEEPING, Acquire, Relaxed)
-            .is_err()
-        {
-            return;
-        }
-        for queue in [&**front, &self.back] {
-            let jobs = from_fn(|| settle(|| queue.steal())).take(queue.len());
-            jobs.filter(|job| !job.is_husk())
-                .for_each(|job| front.push(job));
-        }
-        // Release: pairs with each load of `poppers` that finds no sweep.
-        self.poppers.fetch_sub(SWEEPING, Release);
+        self.move_tasks(|Moved { front, .. }| {
+            for queue in [front, &self.back] {
+                let jobs = from_fn(|| settle(|| queue.steal())).take(queue.len());
+                jobs.filter(|job| !job.is_husk())
+                    .for_each(|job| front.push(job));
+            }
+        });
     }
+
+    /// Does nothing if another thread is popping or moving.
+    fn move_tasks<R>(&self, moves: impl FnOnce(&Moved) -> R) -> Option<R> {
+        let moved = self.moved.get_or_init(Box::default);
+        let start = |word: u64| (word % (2 * MOVING) == 0).then_some(word + MOVING);
+        // Acquire: pairs with the end of the last pop or move.
+        self.poppers.fetch_update(Acquire, Relaxed, start).ok()?;
+        let result = moves(moved);
+        // Release: pairs with each load of `poppers` that finds no move.
+        self.poppers.fetch_add(MOVING, Release);
+        Some(result)
+    }
+}
+
+#[inline]
+fn steal_batch(queue: &Injector<Job>, batch: &Deque<Job>, limit: usize) -> Option<Job> {
+    settle(|| queue.steal_batch_with_limit_and_pop(batch, limit))
 }

@@ -32,7 +32,6 @@ mod roster;
 mod run;
 mod search;
 mod settings;
-
 mod shutdown;
 mod slots;
 mod worker;

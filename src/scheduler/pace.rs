@@ -9,7 +9,7 @@ use std::time::Duration;
 use crate::sync::{Tick, real_or_model, spin_through};
 
 /// An injector gives out no more than one block at a time.
-const LARGEST_BATCH: usize = real_or_model(63, 2);
+pub(super) const LARGEST_BATCH: usize = real_or_model(63, 2);
 const GROWTH: usize = 8;
 const SHORT_TASK_NANOS: u64 = 5_000;
 const GATHER_UP_TO: usize = real_or_model(256, 0);
@@ -50,7 +50,6 @@ impl<const QUEUES: usize> Pace<QUEUES> {
     /// Work that comes after a lull may be of another kind.
     pub(crate) fn reset(&self) {
         self.last.set(None);
-
         self.limits.iter().for_each(|limit| limit.set(1));
     }
 

@@ -11,9 +11,10 @@
 use std::iter::from_fn;
 
 use super::lane::Lane;
+use super::pace::LARGEST_BATCH;
 use super::priority::PriorityLanes;
 use super::{Plan, Scheduler, Worker};
-use crate::sync::{real_or_model, settle, thread_number};
+use crate::sync::{Deque, real_or_model, settle, thread_number};
 use crate::task::Job;
 
 pub(super) const SHARDS: usize = real_or_model(8, 1);
@@ -70,6 +71,14 @@ impl Queues {
             Some(lanes) => lanes.pop_highest(),
             None => self.ordered.pop(),
         }
+    }
+
+    /// As `pop_ordered`, and reads ahead unless a newcomer might outrank those tasks.
+    pub(super) fn pop_ordered_ahead(&self, lead: &Deque<Job>, limit: usize) -> Option<Job> {
+        if self.priority.is_some() || limit == 1 {
+            return self.pop_ordered();
+        }
+        self.ordered.pop_ahead(lead, limit.min(LARGEST_BATCH))
     }
 
     /// How many tasks and husks the shared lanes hold, give or take those in flight.

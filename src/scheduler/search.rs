@@ -38,7 +38,12 @@ impl Worker {
     /// Looks everywhere but at the peers, unless one of them has its turn.
     #[inline]
     pub(super) fn find_near(&self) -> Option<Job> {
-        let Seat { spawned, batch, .. } = &self.seat;
+        let Seat {
+            spawned,
+            batch,
+            lead,
+            ..
+        } = &self.seat;
         let since_turn = &self.bearings.since_turn;
         since_turn.set(since_turn.get() + 1);
         if since_turn.get() < TURN {
@@ -48,6 +53,9 @@ impl Worker {
             }
             if !batch.is_empty() {
                 return batch.pop();
+            }
+            if !lead.is_empty() {
+                return lead.pop();
             }
         }
         self.find_further()
@@ -75,36 +83,43 @@ impl Worker {
 
     #[inline]
     fn find_shared(&self) -> Option<Job> {
-        self.seat.batch.pop().or_else(|| self.refill())
+        let Seat { batch, lead, .. } = &self.seat;
+        batch.pop().or_else(|| lead.pop()).or_else(|| self.refill())
     }
 
     fn refill(&self) -> Option<Job> {
-        let queues = &self.scheduler.queues;
+        let Seat { batch, lead, .. } = &self.seat;
         self.bearings.has_refilled.set(true);
-        if !self.pace.look(|| queues.len()) {
+        if !self.pace.look(|| self.scheduler.queues.len()) {
             return None;
         }
         let job = self.pop_shared();
         self.pace
-            .took(usize::from(job.is_some()) + self.seat.batch.len());
+            .took(usize::from(job.is_some()) + batch.len() + lead.len());
         job
     }
 
     fn pop_shared(&self) -> Option<Job> {
-        let queues = &self.scheduler.queues;
-        let cleared = &self.bearings.ordered_cleared;
-        if cleared.get() == 0 {
+        let (queues, lead) = (&self.scheduler.queues, &self.seat.lead);
+        let mut cleared = self.bearings.ordered_cleared.take();
+        if cleared == 0 {
             // Counted first: whatever was put in the shards before those tasks is then in sight.
-            let ordered = queues.ordered_len();
-            if let Some(job) = self.pop_shard() {
-                return Some(job);
+            cleared = queues.ordered_len();
+            let job = self.pop_shard();
+            if job.is_some() || cleared == 0 {
+                return job;
             }
-            cleared.set(ordered);
         }
-        let left = cleared.take().checked_sub(1)?;
-        let job = queues.pop_ordered()?;
-        cleared.set(left);
-        Some(job)
+        // A lane has one lead. Beside other workers, filling it would only make them wait.
+        let job = if self.seat.index == 0 && self.scheduler.settings.max() == 1 {
+            queues.pop_ordered_ahead(lead, cleared)
+        } else {
+            queues.pop_ordered()
+        };
+        if job.is_some() {
+            self.bearings.ordered_cleared.set(cleared - 1 - lead.len());
+        }
+        job
     }
 
     fn pop_shard(&self) -> Option<Job> {

@@ -6,7 +6,6 @@ use super::Scheduler;
 use super::ctl::Phase;
 use super::run::take;
 use crate::config::RunState;
-
 use crate::sync::atomic::Ordering::SeqCst;
 use crate::sync::atomic::fence;
 use crate::sync::{Tick, block_on, const_thread_local, scoped_thread_local, spin_until, thread};

@@ -33,6 +33,8 @@ pub(super) struct Seat {
     pub(super) spawned: Deque<Job>,
     /// Tasks that it took in bulk, oldest first.
     pub(super) batch: Deque<Job>,
+    /// Tasks of the ordered lane that it has read ahead. Only the first seat does.
+    pub(super) lead: Deque<Job>,
 }
 
 type Segment = Box<[OnceLock<Arc<Slot>>]>;
@@ -96,6 +98,7 @@ impl Slots {
             slot,
             spawned,
             batch,
+            lead: Deque::new_fifo(),
         }
     }
 }

@@ -9,7 +9,6 @@ mod block_on;
 mod clock;
 mod contain;
 mod patience;
-
 mod scoped;
 mod wait_list;
 
@@ -28,7 +27,6 @@ pub(crate) use platform::{
     AtomicCell, Mutex, OWN_NUMBERS, OnceLock, Parker, UnsafeCell, atomic, const_thread_local,
     fence_after_rmw, real_or_model, ring, thread, thread_number, unique_id,
 };
-
 pub(crate) use scoped::{Scoped, Top, scoped_thread_local};
 pub(crate) use std::sync::{Arc, Weak};
 pub(crate) use wait_list::{Place, WaitList};

@@ -58,7 +58,8 @@ impl Job {
         Self(Form::Dressed(Dressed::Labelled(labelled)))
     }
 
-    /// A task with a handle, to be offered to `pool` before the handle is used. The closure must be `Closure::returning::<T>`, or wrap one.
+    /// A task with a handle, to be offered to `pool` before the handle is used. The closure must
+    /// be `Closure::returning::<T>`, or wrap one.
     #[inline]
     pub(crate) fn with_receiver<T: Send + 'static>(
         closure: Closure,

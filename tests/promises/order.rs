@@ -155,6 +155,41 @@ fn q2_tasks_submitted_under_one_thread_keep_their_order_after_max_is_raised() {
     });
 }
 
+/// The one worker blocks in the first of a run of tasks, having read ahead. The others are numbered.
+fn block_after_reading_ahead(pool: &PoolHandle, log: &Log<usize>, count: usize) -> Gate {
+    let (before, blocked) = (occupy(pool, 1), Gate::new());
+    pool.execute(blocked.task()).unwrap();
+    submit_numbered(pool, log, 0..count);
+    before.open();
+    blocked.await_arrivals(1);
+    blocked
+}
+
+#[test]
+fn q2_a_second_thread_starts_with_the_tasks_that_the_first_has_read_ahead() {
+    watchdog(|| {
+        for count in [10, 3_000] {
+            let (pool, log) = (Pool::new(1).unwrap(), Log::new());
+            let _first = block_after_reading_ahead(&pool, &log, count);
+            resize(&pool, 2, 2);
+            submit_numbered(&pool, &log, count..count + 10);
+            assert_runs_in_order(&log, count + 10);
+        }
+    });
+}
+
+#[test]
+fn q4_discard_oldest_evicts_a_task_that_was_read_ahead() {
+    watchdog(|| {
+        let (pool, log) = (bounded(1, 100, RejectionPolicy::DiscardOldest), Log::new());
+        let gate = block_after_reading_ahead(&pool, &log, 99);
+        submit_numbered(&pool, &log, 99..105);
+        gate.open();
+        pool.wait_idle();
+        assert_eq!(log.events(), Vec::from_iter(5..105));
+    });
+}
+
 #[test]
 fn q2_slow_tasks_keep_their_order_across_a_change_of_max_to_or_from_one() {
     watchdog(|| {

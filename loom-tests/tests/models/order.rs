@@ -1,7 +1,7 @@
 //! The lanes: priorities, the switch to and from exact order, and sweeping out husks.
 
 use millpond_loom::model::{Signal, check, rest, unexplored};
-use millpond_loom::{Builder, JoinHandle, PoolHandle, Queue, RejectionPolicy};
+use millpond_loom::{Builder, JoinHandle, PoolHandle, Queue, RejectionPolicy, Task};
 
 use crate::support::*;
 
@@ -152,5 +152,48 @@ fn a_second_sweep_against_a_pop_keeps_the_order() {
         assert_eq!(ran.take(), [1, 2]);
         blockers.assert_started(1);
         finish(pool);
+    });
+}
+
+#[test]
+fn a_priority_lane_is_not_taken_for_empty_during_its_second_sweep() {
+    check(1, || {
+        let (pool, go) = (
+            cold(threads(1, 1).queue(Queue::priority(8))),
+            Signal::default(),
+        );
+        let (blockers, going) = (Blockers::default(), go.clone());
+        let block = blockers.task();
+        let start = occupy_then(&pool, move |pool| {
+            pool.task().priority(255).execute(|| ()).unwrap();
+            // The second husk starts a sweep, and so does the fourth.
+            leave_husks(pool, 3);
+            let last = pool.submit(|| ()).unwrap();
+            going.wait();
+            drop(last.join());
+            block();
+        });
+        unexplored(|| start.give());
+        go.give();
+        let urgent = |task: Task| task.priority() == 255;
+        assert!(pool.shutdown_now().into_iter().any(urgent));
+        blockers.assert_started(1);
+        finish(pool);
+    });
+}
+
+#[test]
+fn reading_ahead_against_another_popper_keeps_the_order() {
+    check(1, || {
+        let ((pool, release), ran) = (busy(threads(1, 1)), Log::default());
+        unexplored(|| (1..=3).for_each(|n| pool.execute(ran.task(n)).unwrap()));
+        release.give();
+        let returned = pool.shutdown_now();
+        finish(pool);
+        let started = ran.take();
+        returned.into_iter().for_each(Task::run);
+        let returned = ran.take();
+        assert!(started.is_sorted() && returned.is_sorted());
+        assert_eq!(started.len() + returned.len(), 3);
     });
 }
