@@ -32,10 +32,7 @@ impl Scheduler {
         // A sweep costs a step per task, so the husks must be many enough to pay for it.
         if held as u64 >= 2 * self.census().waiting() + HUSKS_TOLERATED / 2 {
             self.queues.lanes().for_each(Lane::sweep);
-            if let Some(worker) = worker {
-                sweep(&worker.seat.spawned);
-                worker.bearings.ordered_cleared.set(0);
-            }
+            spawned.into_iter().for_each(sweep);
         }
     }
 }

@@ -5,8 +5,8 @@
 //! *ordered* lane instead, and leave it one at a time.
 //!
 //! `update_limits` can switch between the two. Once the ordered lane holds a task, newer ones follow
-//! it there until it is empty, and workers empty the shards first; so across a switch no task
-//! overtakes an older one from the same thread.
+//! it there until it is empty, and workers empty the shards first; so across one switch no task
+//! overtakes an older one from the same thread, unless that has left in a batch already.
 
 use std::iter::from_fn;
 

@@ -22,9 +22,6 @@ pub(super) struct Bearings {
     since_turn: Cell<u32>,
     turns: Cell<u32>,
     next_shard: Cell<usize>,
-    /// Tasks in the ordered lane that are known to have no older one in a shard. Looking anew for
-    /// each would take a cache line from the producer.
-    pub(super) ordered_cleared: Cell<usize>,
     /// Whether it has been to the shared queues since it last relieved a peer.
     has_refilled: Cell<bool>,
     next_patrol: Cell<Option<Tick>>,
@@ -100,26 +97,19 @@ impl Worker {
     }
 
     fn pop_shared(&self) -> Option<Job> {
-        let (queues, lead) = (&self.scheduler.queues, &self.seat.lead);
-        let mut cleared = self.bearings.ordered_cleared.take();
-        if cleared == 0 {
-            // Counted first: whatever was put in the shards before those tasks is then in sight.
-            cleared = queues.ordered_len();
-            let job = self.pop_shard();
-            if job.is_some() || cleared == 0 {
-                return job;
-            }
+        let queues = &self.scheduler.queues;
+        // Counted first: whatever was put in the shards before those tasks is then in sight.
+        let ordered = queues.ordered_len();
+        let job = self.pop_shard();
+        if job.is_some() || ordered == 0 {
+            return job;
         }
         // A lane has one lead. Beside other workers, filling it would only make them wait.
-        let job = if self.seat.index == 0 && self.scheduler.settings.max() == 1 {
-            queues.pop_ordered_ahead(lead, cleared)
+        if self.seat.index == 0 && self.scheduler.settings.max() == 1 {
+            queues.pop_ordered_ahead(&self.seat.lead, ordered)
         } else {
             queues.pop_ordered()
-        };
-        if job.is_some() {
-            self.bearings.ordered_cleared.set(cleared - 1 - lead.len());
         }
-        job
     }
 
     fn pop_shard(&self) -> Option<Job> {

@@ -179,6 +179,23 @@ fn q2_a_second_thread_starts_with_the_tasks_that_the_first_has_read_ahead() {
 }
 
 #[test]
+fn q2_a_thread_that_was_blocked_while_max_rose_and_fell_keeps_the_order() {
+    watchdog(|| {
+        let (pool, log) = (Pool::new(1).unwrap(), Log::new());
+        let first = block_after_reading_ahead(&pool, &log, 10);
+        resize(&pool, 2, 2);
+        let second = occupy(&pool, 1);
+        submit_numbered(&pool, &log, 10..11);
+        resize(&pool, 1, 1);
+        submit_numbered(&pool, &log, 11..12);
+        second.open();
+        eventually("one thread is left", || pool.stats().threads == 1);
+        first.open();
+        assert_runs_in_order(&log, 12);
+    });
+}
+
+#[test]
 fn q4_discard_oldest_evicts_a_task_that_was_read_ahead() {
     watchdog(|| {
         let (pool, log) = (bounded(1, 100, RejectionPolicy::DiscardOldest), Log::new());
