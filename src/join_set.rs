@@ -16,6 +16,10 @@ const RETRY_ADRIFT: Duration = Duration::from_millis(20);
 
 /// A set of [`JoinHandle`]s that gives their results in completion order, each at constant cost.
 ///
+/// It keeps each result until it is asked for, so a long job should call
+/// [`try_join_next`](Self::try_join_next) as it submits. To learn which task an error is from,
+/// [name](crate::TaskBuilder::name) the tasks.
+///
 /// Dropping it drops the handles, so their tasks go on unless they are
 /// [`cancel_on_drop`](JoinHandle::cancel_on_drop).
 ///

@@ -5,7 +5,7 @@ use std::{fmt, io};
 
 use super::{PoolHandle, Task};
 use crate::scheduler::Cause;
-use crate::task::Job;
+use crate::task::{Job, Subject};
 
 /// Why a task was refused.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -65,13 +65,10 @@ impl PoolHandle {
 
 impl fmt::Display for Rejected {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        match self.task.name() {
-            Some(name) => write!(f, "task {name:?} was rejected: ")?,
-            None => f.write_str("the task was rejected: ")?,
-        }
+        write!(f, "{} was rejected: ", Subject(self.task.name()))?;
         f.write_str(match self.kind {
             RejectedKind::Full => "the pool is full",
-            RejectedKind::ShutDown => "the pool is shut down",
+            RejectedKind::ShutDown => "the pool is shut down or dropped",
             RejectedKind::SpawnFailed => "the pool has no thread and could not start one",
         })
     }

@@ -234,7 +234,6 @@ impl Promise {
         if self.stage == Stage::Claimed {
             return Claim::Won;
         }
-
         // Relaxed: the closure came with the promise, and nobody writes it before a claim.
         if self.cell.state.fetch_or(CLAIMED, Relaxed) & CLAIMED == 0 {
             self.stage = Stage::Claimed;
@@ -280,6 +279,7 @@ impl Promise {
         self.stage = Stage::Over;
         let cell = &*self.cell;
         if let Err(error) = outcome {
+            let error = error.labelled(cell.label.as_deref());
             // SAFETY: we are the claimer, and have not set `DONE`.
             cell.error.with_mut(|slot| unsafe { *slot = Some(error) });
         }
@@ -334,6 +334,8 @@ impl<T> Receiver<T> {
                 .then_some(state | CLAIMED | marks | u64::from(INTRUDER))
         };
         // Acquire: pairs with `mark_queued`.
+        // No model fails without this: the claimer's PROGRESS fence acquires as well, so only a
+        // census that falls just before that fence could tell.
         self.cell.state.fetch_update(Acquire, Relaxed, claim).ok()?;
         let cell = Reference {
             cell: self.cell.cell,

@@ -1,8 +1,10 @@
 //! Why a task gave no result.
 
 use std::any::Any;
+use std::borrow::Cow;
 use std::fmt;
 
+use super::{Label, Subject};
 use crate::sync::{Mutex, Payload, drop_payload, panic_message};
 
 /// What became of a task that gave no result.
@@ -26,25 +28,54 @@ pub enum JoinErrorKind {
 #[doc(alias = "ExecutionException")]
 pub struct JoinError {
     kind: JoinErrorKind,
+    /// Boxed, since every result cell has room for an error.
+    details: Option<Box<Details>>,
+}
+
+#[derive(Default)]
+struct Details {
+    name: Option<Cow<'static, str>>,
     /// The mutex only makes the error `Sync`.
-    panic: Option<Box<Mutex<Payload>>>,
+    panic: Option<Mutex<Payload>>,
 }
 
 impl JoinError {
     pub(crate) fn new(kind: JoinErrorKind) -> Self {
-        Self { kind, panic: None }
+        Self {
+            kind,
+            details: None,
+        }
     }
 
     pub(crate) fn panicked(payload: Payload) -> Self {
-        Self {
-            kind: JoinErrorKind::Panicked,
-            panic: Some(Box::new(Mutex::new(payload))),
+        let mut error = Self::new(JoinErrorKind::Panicked);
+        error.details.get_or_insert_default().panic = Some(Mutex::new(payload));
+        error
+    }
+
+    #[cold]
+    pub(super) fn labelled(mut self, label: Option<&Label>) -> Self {
+        if let Some(name) = label.and_then(|label| label.name.clone()) {
+            self.details.get_or_insert_default().name = Some(name);
         }
+        self
     }
 
     /// What became of the task.
     pub fn kind(&self) -> JoinErrorKind {
         self.kind
+    }
+
+    /// The task's [name](crate::TaskBuilder::name), which tells a [`JoinSet`](crate::JoinSet)'s
+    /// errors apart.
+    pub fn name(&self) -> Option<&str> {
+        self.details.as_ref()?.name.as_deref()
+    }
+
+    /// The panic's text, if the task panicked with one.
+    pub fn panic_message(&self) -> Option<String> {
+        let payload = self.details.as_ref()?.panic.as_ref()?;
+        panic_message(&payload.lock()).map(str::to_owned)
     }
 
     /// The panic's payload, ready for [`std::panic::resume_unwind`], if the task panicked.
@@ -53,11 +84,7 @@ impl JoinError {
     }
 
     fn take_panic(&mut self) -> Option<Payload> {
-        self.panic.take().map(|payload| payload.into_inner())
-    }
-
-    fn message(&self) -> Option<String> {
-        panic_message(&self.panic.as_ref()?.lock()).map(str::to_owned)
+        self.details.as_mut()?.panic.take().map(Mutex::into_inner)
     }
 }
 
@@ -71,22 +98,24 @@ impl fmt::Debug for JoinError {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.debug_struct("JoinError")
             .field("kind", &self.kind)
-            .field("panic_message", &self.message())
+            .field("name", &self.name())
+            .field("panic_message", &self.panic_message())
             .finish()
     }
 }
 
 impl fmt::Display for JoinError {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{} ", Subject(self.name()))?;
         f.write_str(match self.kind {
-            JoinErrorKind::Panicked => "the task panicked",
-            JoinErrorKind::Cancelled => "the task was cancelled before it started",
-            JoinErrorKind::Expired => "the task expired before it started",
-            JoinErrorKind::Discarded => "the task was discarded by the rejection policy",
-            JoinErrorKind::ShutDown => "the pool was shut down before the task started",
+            JoinErrorKind::Panicked => "panicked",
+            JoinErrorKind::Cancelled => "was cancelled before it started",
+            JoinErrorKind::Expired => "expired before it started",
+            JoinErrorKind::Discarded => "was discarded by the rejection policy",
+            JoinErrorKind::ShutDown => "had not started when the pool was shut down",
         })?;
         // Quoted, so that a line break in it cannot forge a log line.
-        self.message()
+        self.panic_message()
             .map_or(Ok(()), |message| write!(f, ": {message:?}"))
     }
 }

@@ -1,6 +1,7 @@
 //! What a submitter can say about a task.
 
 use std::borrow::Cow;
+use std::fmt;
 
 use crate::sync::Tick;
 
@@ -21,4 +22,16 @@ impl Label {
         deadline: Tick::NEVER,
         is_helper: false,
     };
+}
+
+/// How a message speaks of the task with this name. It is quoted, so that it cannot forge a log line.
+pub(crate) struct Subject<'a>(pub(crate) Option<&'a str>);
+
+impl fmt::Display for Subject<'_> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self.0 {
+            Some(name) => write!(f, "task {name:?}"),
+            None => f.write_str("the task"),
+        }
+    }
 }

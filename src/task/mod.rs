@@ -13,4 +13,4 @@ pub(crate) use cell::{Claim, Receiver, is_asked_to_stop};
 pub(crate) use closure::Closure;
 pub use error::{JoinError, JoinErrorKind};
 pub(crate) use job::Job;
-pub(crate) use label::Label;
+pub(crate) use label::{Label, Subject};

@@ -6,7 +6,7 @@ use std::fmt::Debug;
 
 use millpond::*;
 
-use crate::support::{saturated, watchdog};
+use crate::support::{occupy, saturated, watchdog};
 
 const fn shared<T: Send + Sync + Debug>() {}
 const fn sent<T: Send + Debug>() {}
@@ -73,6 +73,30 @@ fn errors_pass_through_anyhow_and_keep_their_meaning() {
             error.downcast::<JoinError>().unwrap().kind(),
             JoinErrorKind::Panicked
         );
+    });
+}
+
+#[test]
+fn a_join_error_names_its_task_on_one_line() {
+    watchdog(|| {
+        let pool = Pool::new(1).unwrap();
+        let submit = |name| pool.task().name(name).submit(|| panic!("no ink")).unwrap();
+        let error = submit("line\nbreak").join().unwrap_err();
+        assert_eq!(
+            error.to_string(),
+            r#"task "line\nbreak" panicked: "no ink""#
+        );
+        assert_eq!(error.panic_message().as_deref(), Some("no ink"));
+
+        let _gate = occupy(&pool, 1);
+        let (cancelled, returned) = (submit("cancelled"), submit("returned"));
+        let unnamed = pool.submit(|| ()).unwrap();
+        cancelled.cancel();
+        pool.shutdown_now();
+        assert_eq!(cancelled.join().unwrap_err().name(), Some("cancelled"));
+        assert_eq!(returned.join().unwrap_err().name(), Some("returned"));
+        let error = unnamed.join().unwrap_err();
+        assert_eq!((error.name(), error.panic_message()), (None, None));
     });
 }
 
