@@ -14,7 +14,7 @@ use crate::sync::{CachePadded, Mutex, real_or_model};
 
 /// Queues up to this size never open their doors.
 const SMALL_QUEUE: u64 = real_or_model(65_536, 8) as u64;
-const STRIDE: u64 = real_or_model(1_024, 1) as u64;
+const STRIDE: u64 = real_or_model(1_024, 2) as u64;
 
 const OPEN: u64 = u64::MAX;
 const CLOSING: u64 = u64::MAX - 1;

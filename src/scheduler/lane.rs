@@ -89,11 +89,10 @@ impl Lane {
 
     #[inline]
     fn pop_with(&self, pop: impl Fn(&Injector<Job>) -> Option<Job>) -> Option<Job> {
+        self.poppers.fetch_add(1, Relaxed);
         // Acquire: pairs with the end of `move_tasks`.
-        if self.poppers.fetch_add(1, Acquire) & MOVING != 0 {
-            while self.poppers.load(Acquire) & MOVING != 0 {
-                thread::yield_now();
-            }
+        while self.poppers.load(Acquire) & MOVING != 0 {
+            thread::yield_now();
         }
         let moved = self.moved.get();
         let job = moved.and_then(|moved| moved.steal_lead().or_else(|| pop(&moved.front)));

@@ -291,8 +291,6 @@ impl Scheduler {
 
     fn depart(&self, seat: Seat, thread: JoinHandle<()>) {
         self.roster.book.lock().vacant.insert(seat.index, seat);
-        // A blocked submitter may start a thread in its place.
-        self.offer_room();
         Hooks::fire(&self.plan.hooks.thread_stop);
         let previous = self.roster.unjoined.lock().last_worker.replace(thread);
         // Release: pairs with `Roster::is_empty`.

@@ -50,6 +50,8 @@ impl Scheduler {
         }
         // In this order: a closed pool with no worker gains none, but for one that is still present.
         // A worker's own hooks may have submitted since we saw it idle.
+        // No model fails without the re-check: it takes a drop, a start hook that submits, a
+        // `shutdown_now` and this thread, all paused at once.
         let is_over =
             self.ctl.load().workers() == 0 && self.roster.is_empty() && self.census().is_idle();
         if is_over && self.ctl.advance(Phase::Tidying) {

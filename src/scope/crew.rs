@@ -248,8 +248,9 @@ impl Crew {
         if spin_until(|| runners(self.state.load(Relaxed)) == 0 || !self.tasks.is_empty()) {
             return;
         }
-        let state = self.state.fetch_or(OWNER_ASLEEP, Relaxed);
-        if runners(state) > 0 && !self.has_tasks() {
+        self.state.fetch_or(OWNER_ASLEEP, Relaxed);
+        // A runner that has left meanwhile has ended this sleep in advance.
+        if !self.has_tasks() {
             blocking(|| self.owner.park(Tick::NEVER));
         }
         self.state.fetch_and(!OWNER_ASLEEP, Relaxed);

@@ -6,8 +6,8 @@ use millpond_loom::{JoinErrorKind, Pool, PoolHandle, Queue, RejectionPolicy};
 
 use crate::support::*;
 
-/// The smallest queue that opens its doors in a model. They close at its third waiting task.
-const LARGE: usize = 9;
+/// The smallest queue that opens its doors in a model. A door checks the total every second task.
+const LARGE: usize = 16;
 
 fn try_one(pool: &PoolHandle) -> bool {
     accepted_unless(Full, pool.try_execute(|| ()))
@@ -94,6 +94,46 @@ fn lowering_capacity_closes_the_doors_against_a_submit() {
         (mine, other.join().unwrap())
     });
     assert_reached(reached, [(true, false), (false, true)]);
+}
+
+#[test]
+fn the_doors_closing_against_a_worker_that_has_an_allowance_left() {
+    let reached = check(1, || {
+        let (pool, answers) = (
+            cold(threads(1, 1).queue(Queue::bounded(LARGE))),
+            Log::default(),
+        );
+        let (go, blockers) = (Signal::default(), Blockers::default());
+        let (going, answer, block) = (go.clone(), answers.clone(), blockers.task());
+        let start = occupy_then(&pool, move |pool| {
+            assert!(try_one(pool));
+            going.wait();
+            answer.push(try_one(pool));
+            block();
+        });
+        unexplored(|| start.give());
+        go.give();
+        fill(&pool);
+        rest();
+        assert_eq!(pool.stats().queued, LARGE);
+        blockers.assert_started(1);
+        finish(pool);
+        answers.take()
+    });
+    assert_reached(reached, [vec![false], vec![true]]);
+}
+
+#[test]
+fn lowering_capacity_takes_back_an_allowance() {
+    check(1, || {
+        let (pool, release) = bounded(LARGE);
+        unexplored(|| assert!(try_one(&pool)));
+        meanwhile(&pool, try_one);
+        pool.update_limits(|limits| limits.queue_capacity = 1)
+            .unwrap();
+        assert!(!try_one(&pool));
+        release_and_finish(pool, &release);
+    });
 }
 
 #[test]

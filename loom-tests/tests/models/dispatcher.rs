@@ -38,20 +38,24 @@ fn send_meanwhile(
     thread::spawn(move || send(&handle, lane, action))
 }
 
-/// Sends lane 0 an item that blocks its consumer until the signal, and goes on with `then`.
-fn block_then(dispatcher: &Dispatcher<Action>, then: impl FnOnce() + Send + 'static) -> Signal {
+/// Sends the lane an item that blocks its consumer until the signal, and goes on with `then`.
+fn block_then(
+    dispatcher: &Dispatcher<Action>,
+    lane: usize,
+    then: impl FnOnce() + Send + 'static,
+) -> Signal {
     let release = Signal::default();
     let released = release.clone();
     let action = move || {
         released.wait();
         then();
     };
-    unexplored(|| send(dispatcher, Some(0), action).unwrap());
+    unexplored(|| send(dispatcher, Some(lane), action).unwrap());
     release
 }
 
 fn block(dispatcher: &Dispatcher<Action>) -> Signal {
-    block_then(dispatcher, || ())
+    block_then(dispatcher, 0, || ())
 }
 
 /// Lets the race end, and checks that this many items were handled before the drop can help.
@@ -69,7 +73,7 @@ fn assert_handled(dispatcher: Dispatcher<Action>, items: u64) {
 fn send_against_the_end_of_a_turn(lane: usize, threads: usize) {
     check(2, move || {
         let (dispatcher, ran) = (idle(2, 1, threads), Plain::default());
-        block_then(&dispatcher, ran.task()).give();
+        block_then(&dispatcher, 0, ran.task()).give();
         send(&dispatcher, Some(lane), ran.task()).unwrap();
         assert_handled(dispatcher, 2);
         assert_eq!(ran.get(), 2);
@@ -84,6 +88,33 @@ fn send_against_its_lane_going_to_rest() {
 #[test]
 fn a_lane_that_wakes_on_another_thread_follows_on_from_its_last_turn() {
     send_against_the_end_of_a_turn(0, 2);
+}
+
+#[test]
+fn a_lane_that_another_runner_wakes_follows_on_from_its_last_turn() {
+    check(1, || {
+        let (dispatcher, ran) = (idle(2, 1, 2), Plain::default());
+        let (handle, task) = (dispatcher.handle(), ran.task());
+        let first = block_then(&dispatcher, 0, ran.task());
+        let second = block_then(&dispatcher, 1, move || {
+            send(&handle, Some(0), task).unwrap()
+        });
+        first.give();
+        second.give();
+        assert_handled(dispatcher, 3);
+        assert_eq!(ran.get(), 2);
+    });
+}
+
+#[test]
+fn the_last_of_two_runners_finds_both_consumers_put_back() {
+    check(1, || {
+        let dispatcher = idle(2, 1, 2);
+        let releases = [0, 1].map(|lane| block_then(&dispatcher, lane, || ()));
+        unexplored(|| dispatcher.shutdown());
+        releases.iter().for_each(Signal::give);
+        assert_handled(dispatcher, 2);
+    });
 }
 
 #[test]
@@ -169,7 +200,10 @@ fn a_consumers_send_against_the_drop() {
     check(1, || {
         let (dispatcher, ran) = (idle(2, 1, 1), Plain::default());
         let (handle, task) = (dispatcher.handle(), ran.task());
-        block_then(&dispatcher, move || send(&handle, Some(1), task).unwrap()).give();
+        block_then(&dispatcher, 0, move || {
+            send(&handle, Some(1), task).unwrap()
+        })
+        .give();
         drop(dispatcher);
         assert_eq!(ran.get(), 1);
     });

@@ -1,7 +1,7 @@
 //! `update_limits` against submissions, workers and itself.
 
 use millpond_loom::model::{check, rest, unexplored};
-use millpond_loom::{Builder, Growth, Limits, PoolHandle};
+use millpond_loom::{Builder, Growth, Limits, PoolHandle, Queue};
 
 use crate::support::*;
 
@@ -30,6 +30,26 @@ fn raising_core_against_a_submit() {
 fn raising_max_against_a_submit() {
     let builder = || threads(1, 1).growth(Growth::ThreadsFirst);
     raising_against_a_submit(builder, |limits| limits.max_threads = 2);
+}
+
+#[test]
+fn a_hand_off_that_always_has_a_free_thread_refuses_nothing_as_it_grows() {
+    check(1, || {
+        let (pool, blockers) = (
+            warm(threads(1, 1).queue(Queue::handoff())),
+            Blockers::default(),
+        );
+        let task = blockers.task();
+        meanwhile(&pool, |pool| {
+            set(pool, |limits| {
+                (limits.core_threads, limits.max_threads) = (2, 2)
+            });
+            pool.try_execute(task).unwrap();
+        });
+        pool.try_execute(blockers.task()).unwrap();
+        blockers.assert_started(2);
+        finish(pool);
+    });
 }
 
 fn down_to_one(limits: &mut Limits) {

@@ -43,6 +43,30 @@ fn a_lower_priority_never_overtakes_an_earlier_task() {
 }
 
 #[test]
+fn a_lane_that_is_still_marked_lets_no_task_overtake_a_higher_one() {
+    check(1, || {
+        let (pool, ran) = (
+            warm(threads(1, 1).queue(Queue::priority(8))),
+            Log::default(),
+        );
+        let (release, ending) = (Signal::default(), Signal::default());
+        let (released, ends) = (release.clone(), ending.clone());
+        let blocker = move || {
+            released.wait();
+            ends.give();
+        };
+        unexplored(|| pool.task().priority(254).execute(blocker).unwrap());
+        unexplored(|| pool.task().priority(253).execute(|| ()).unwrap());
+        release.give();
+        ending.wait();
+        execute(&pool, &ran, 255);
+        execute(&pool, &ran, 254);
+        finish(pool);
+        assert_eq!(ran.take(), [255, 254]);
+    });
+}
+
+#[test]
 fn lowering_max_to_one_keeps_a_threads_order() {
     check(1, || {
         let ((pool, release), ran) = (busy(threads(1, 2)), Log::default());
