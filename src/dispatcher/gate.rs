@@ -43,6 +43,7 @@ impl Gate {
     #[must_use]
     pub(super) fn return_pass(&self) -> bool {
         // AcqRel: pairs with itself, so that the last to return one finds every consumer put back.
+        // No model fails without the Acquire: the last one passes the ADMIT fence, which acquires too.
         self.0.fetch_sub(ONE_PASS, AcqRel) < 2 * ONE_PASS
     }
 

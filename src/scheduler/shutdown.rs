@@ -49,11 +49,11 @@ impl Scheduler {
             self.rouse_everyone();
         }
         // In this order: a closed pool with no worker gains none, but for one that is still present.
+        let are_gone = self.ctl.load().workers() == 0 && self.roster.is_empty();
         // A worker's own hooks may have submitted since we saw it idle.
-        // No model fails without the re-check: it takes a drop, a start hook that submits, a
+        // No model fails without this: it takes a drop, a start hook that submits, a
         // `shutdown_now` and this thread, all paused at once.
-        let is_over =
-            self.ctl.load().workers() == 0 && self.roster.is_empty() && self.census().is_idle();
+        let is_over = are_gone && self.census().is_idle();
         if is_over && self.ctl.advance(Phase::Tidying) {
             self.holding_up(|| self.plan.hooks.fire_terminated());
             self.ctl.advance(Phase::Terminated);

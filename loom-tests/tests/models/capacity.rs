@@ -125,15 +125,19 @@ fn the_doors_closing_against_a_worker_that_has_an_allowance_left() {
 
 #[test]
 fn lowering_capacity_takes_back_an_allowance() {
-    check(1, || {
-        let (pool, release) = bounded(LARGE);
-        unexplored(|| assert!(try_one(&pool)));
-        meanwhile(&pool, try_one);
-        pool.update_limits(|limits| limits.queue_capacity = 1)
-            .unwrap();
-        assert!(!try_one(&pool));
-        release_and_finish(pool, &release);
-    });
+    for capacity in [1, 2] {
+        check(1, move || {
+            let (pool, release) = bounded(LARGE);
+            unexplored(|| assert!(try_one(&pool)));
+            meanwhile(&pool, try_one);
+            pool.update_limits(|limits| limits.queue_capacity = capacity)
+                .unwrap();
+            assert!(fill(&pool) < capacity);
+            rest();
+            assert!(pool.stats().queued <= 2);
+            release_and_finish(pool, &release);
+        });
+    }
 }
 
 #[test]
