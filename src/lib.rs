@@ -38,6 +38,15 @@
 #![deny(unsafe_code)]
 #![warn(missing_docs, missing_debug_implementations, unreachable_pub)]
 #![cfg_attr(docsrs, feature(doc_cfg))]
+#![cfg_attr(
+    millpond_loom,
+    allow(
+        clippy::absurd_extreme_comparisons,
+        clippy::modulo_one,
+        clippy::reversed_empty_ranges,
+        reason = "the models shrink some constants to 0 or 1"
+    )
+)]
 
 mod config;
 mod dispatcher;
