@@ -38,27 +38,35 @@ fn bench(group: &mut Group, name: &str, round: impl Fn(Marks) -> Duration) {
     });
 }
 
-fn workloads<P: Pool>(criterion: &mut Criterion, pool: P, bounded: P) {
-    let (group, pool) = (&mut group(criterion, P::NAME), leak(pool));
-    bench(group, "one producer", |marks| flood(pool, marks, 1));
-    bench(group, "four producers", |marks| flood(pool, marks, 4));
-    bench(group, "bounded with Block", |marks| {
-        flood(&bounded, marks, 1)
-    });
-    bench(group, "submit then join", |marks| {
-        submit_and_join(pool, marks, BATCH)
-    });
-    bench(group, "tasks spawn tasks", |marks| tree(pool, marks));
+type Round = Box<dyn Fn(Marks) -> Duration>;
+
+fn workloads<P: Pool>(pool: P, bounded: P) -> [(&'static str, Round); 5] {
+    let pool = leak(pool);
+    [
+        ("one producer", Box::new(|marks| flood(pool, marks, 1))),
+        ("four producers", Box::new(|marks| flood(pool, marks, 4))),
+        (
+            "bounded with Block",
+            Box::new(move |marks| flood(&bounded, marks, 1)),
+        ),
+        (
+            "submit then join",
+            Box::new(|marks| submit_and_join(pool, marks, BATCH)),
+        ),
+        ("tasks spawn tasks", Box::new(|marks| tree(pool, marks))),
+    ]
 }
 
+/// Each pair runs back to back, so that a machine's changes of speed hit both alike.
 fn beside_std(criterion: &mut Criterion) {
     let bounded = millpond_bounded(WORKERS, BOUND, RejectionPolicy::Block);
-    workloads(criterion, millpond(WORKERS), bounded);
-    workloads(
-        criterion,
-        StdMpsc::new(WORKERS),
-        StdMpsc::bounded(WORKERS, BOUND),
-    );
+    let ours = workloads(millpond(WORKERS), bounded);
+    let theirs = workloads(StdMpsc::new(WORKERS), StdMpsc::bounded(WORKERS, BOUND));
+    for ((name, ours), (_, theirs)) in ours.into_iter().zip(theirs) {
+        let group = &mut group(criterion, name);
+        bench(group, "millpond", ours);
+        bench(group, StdMpsc::NAME, theirs);
+    }
 }
 
 fn features(criterion: &mut Criterion) {
