@@ -72,7 +72,8 @@ impl Scheduler {
         let word = self.ctl.load();
         let accepted = || self.total(Count::Accepted) + self.accepted.get();
         let accepted_first = accepted();
-        let workers = word.workers().max(self.ctl.load().workers());
+        // A worker that begins to retire, and then stays for a task, is briefly missing from `ctl`.
+        let workers = self.ctl.load().workers().max(self.roster.present());
         // An eviction ends a task without taking it: the newcomer inherits its room.
         let evicted = self.rare.evicted.get();
         let evicted_cancelled = self.rare.evicted_cancelled.get();

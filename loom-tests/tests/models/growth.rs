@@ -120,6 +120,17 @@ fn a_hand_off_against_a_time_out() {
     time_out_against_a_submit(Queue::handoff);
 }
 
+#[test]
+fn a_task_handed_to_a_worker_that_nearly_retires_is_not_shown_as_queued() {
+    check(2, || {
+        let pool = warm(threads(1, 1).core_timeout(true).queue(Queue::handoff()));
+        advance(KEEP_ALIVE);
+        pool.execute(|| ()).unwrap();
+        assert_eq!(pool.stats().queued, 0);
+        finish(pool);
+    });
+}
+
 /// Two sleeping workers, of which one is above core.
 fn one_to_spare() -> Pool {
     let pool = warm(threads(2, 2));
