@@ -72,8 +72,7 @@ impl Scheduler {
         let word = self.ctl.load();
         let accepted = || self.total(Count::Accepted) + self.accepted.get();
         let accepted_first = accepted();
-        // A worker that begins to retire, and then stays for a task, is briefly missing from `ctl`.
-        let workers = self.ctl.load().workers().max(self.roster.present());
+        let largest_threads = self.ctl.load().workers().max(self.roster.largest());
         // An eviction ends a task without taking it: the newcomer inherits its room.
         let evicted = self.rare.evicted.get();
         let evicted_cancelled = self.rare.evicted_cancelled.get();
@@ -92,10 +91,11 @@ impl Scheduler {
         let waiting = accepted_first.saturating_sub(gone) as usize;
         let ended = completed + panicked + cancelled + expired + returned;
         let running = begun.saturating_sub(ended) as usize;
-        // A task being handed off has its thread already.
+        // A task being handed off has its thread already. The present count of threads would not
+        // show that: a worker may leave `ctl` and then stay for the task, or leave it to a drain.
         let demand = accepted_first.saturating_sub(self.total(Count::Released)) as usize;
         let queued = if self.is_handoff {
-            demand.saturating_sub(workers).min(waiting)
+            demand.saturating_sub(largest_threads).min(waiting)
         } else {
             waiting
         };
@@ -105,7 +105,7 @@ impl Scheduler {
             state: word.run_state(),
             limits: self.limits(),
             threads: word.workers(),
-            largest_threads: self.roster.largest().max(word.workers()),
+            largest_threads,
             active: running + waiting - queued,
             queued,
             queue_wait: is_timed.then(|| Histogram::merge(timings.clone().map(|t| &t.queue_wait))),

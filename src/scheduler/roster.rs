@@ -57,10 +57,10 @@ impl Roster {
         self.is_spawn_failing.store(false, Relaxed);
     }
 
-    pub(super) fn present(&self) -> usize {
+    pub(super) fn is_empty(&self) -> bool {
         // Acquire: pairs with `depart`, so `on_terminated` sees what `on_thread_stop` did.
         // No model fails without this: the census that follows acquires as well.
-        self.present.load(Acquire)
+        self.present.load(Acquire) == 0
     }
 }
 
@@ -293,7 +293,7 @@ impl Scheduler {
         self.roster.book.lock().vacant.insert(seat.index, seat);
         Hooks::fire(&self.plan.hooks.thread_stop);
         let previous = self.roster.unjoined.lock().last_worker.replace(thread);
-        // Release: pairs with `Roster::present`.
+        // Release: pairs with `Roster::is_empty`.
         self.roster.present.fetch_sub(1, Release);
         self.announce_rest();
         previous.into_iter().for_each(join);

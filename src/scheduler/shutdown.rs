@@ -49,7 +49,7 @@ impl Scheduler {
             self.rouse_everyone();
         }
         // In this order: a closed pool with no worker gains none, but for one that is still present.
-        let are_gone = self.ctl.load().workers() == 0 && self.roster.present() == 0;
+        let are_gone = self.ctl.load().workers() == 0 && self.roster.is_empty();
         // A worker's own hooks may have submitted since we saw it idle.
         // No model fails without this: it takes a drop, a start hook that submits, a
         // `shutdown_now` and this thread, all paused at once.

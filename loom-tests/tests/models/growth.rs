@@ -131,6 +131,17 @@ fn a_task_handed_to_a_worker_that_nearly_retires_is_not_shown_as_queued() {
     });
 }
 
+#[test]
+fn a_task_handed_to_a_worker_that_is_stopped_is_not_shown_as_queued() {
+    check(1, || {
+        let pool = warm(threads(1, 1).queue(Queue::handoff()));
+        meanwhile(&pool, |pool| assert_eq!(pool.stats().queued, 0));
+        pool.execute(|| ()).unwrap();
+        pool.shutdown_now();
+        finish(pool);
+    });
+}
+
 /// Two sleeping workers, of which one is above core.
 fn one_to_spare() -> Pool {
     let pool = warm(threads(2, 2));
