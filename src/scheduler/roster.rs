@@ -28,20 +28,15 @@ pub(super) struct Roster {
     present: AtomicUsize,
     largest: AtomicUsize,
     is_spawn_failing: AtomicBool,
-    /// Threads that have left or soon will. Each leaving worker joins the one before it.
-    unjoined: Mutex<Unjoined>,
+    /// Threads that have left or soon will. Each leaving worker joins those that have finished: if
+    /// it waited for one that waits in turn, threads could pile up faster than that chain ends.
+    unjoined: Mutex<Vec<JoinHandle<()>>>,
 }
 
 #[derive(Default)]
 struct Book {
     vacant: BTreeMap<usize, Seat>,
     started: u64,
-}
-
-#[derive(Default)]
-struct Unjoined {
-    last_worker: Option<JoinHandle<()>>,
-    others: Vec<JoinHandle<()>>,
 }
 
 impl Roster {
@@ -61,6 +56,14 @@ impl Roster {
         // Acquire: pairs with `depart`, so `on_terminated` sees what `on_thread_stop` did.
         // No model fails without this: the census that follows acquires as well.
         self.present.load(Acquire) == 0
+    }
+
+    fn trade_for_finished(&self, thread: JoinHandle<()>) -> Vec<JoinHandle<()>> {
+        let unjoined = &mut *self.unjoined.lock();
+        let finished;
+        (finished, *unjoined) = unjoined.drain(..).partition(JoinHandle::is_finished);
+        unjoined.push(thread);
+        finished
     }
 }
 
@@ -292,16 +295,16 @@ impl Scheduler {
     fn depart(&self, seat: Seat, thread: JoinHandle<()>) {
         self.roster.book.lock().vacant.insert(seat.index, seat);
         Hooks::fire(&self.plan.hooks.thread_stop);
-        let previous = self.roster.unjoined.lock().last_worker.replace(thread);
+        let finished = self.roster.trade_for_finished(thread);
         // Release: pairs with `Roster::is_empty`.
         self.roster.present.fetch_sub(1, Release);
         self.announce_rest();
-        previous.into_iter().for_each(join);
+        finished.into_iter().for_each(join);
     }
 
     /// Has `wait_terminated` join one more thread, which must end once the pool has terminated.
     pub(crate) fn join_later(&self, thread: JoinHandle<()>) {
-        self.roster.unjoined.lock().others.push(thread);
+        self.roster.unjoined.lock().push(thread);
     }
 
     /// Joins the threads of a terminated pool. Only its waiters still take this lock.
@@ -313,17 +316,13 @@ impl Scheduler {
             }
             Parker::default().park(Tick::now().plus(Duration::from_micros(100)));
         }
-        let unjoined = &mut *self.roster.unjoined.lock();
-        let threads = unjoined.last_worker.take().into_iter();
-        threads.chain(unjoined.others.drain(..)).for_each(join);
+        self.roster.unjoined.lock().drain(..).for_each(join);
         true
     }
 
     fn have_threads_finished(&self) -> bool {
-        self.roster.unjoined.try_lock().is_some_and(|unjoined| {
-            let mut threads = unjoined.last_worker.iter().chain(&unjoined.others);
-            threads.all(JoinHandle::is_finished)
-        })
+        let unjoined = self.roster.unjoined.try_lock();
+        unjoined.is_some_and(|threads| threads.iter().all(JoinHandle::is_finished))
     }
 }
 

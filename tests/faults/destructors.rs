@@ -230,3 +230,26 @@ fn a_worker_of_an_ended_pool_is_refused_from_a_thread_locals_destructor() {
         assert_eq!(outcome.events(), [Err(RejectedKind::ShutDown)]);
     });
 }
+
+#[test]
+fn retired_threads_do_not_pile_up_behind_one_that_is_slow_to_exit() {
+    thread_local!(static ON_EXIT: std::cell::Cell<Option<OnDrop>> = const { std::cell::Cell::new(None) });
+    watchdog(|| {
+        let builder = elastic(0, 1).keep_alive(Duration::from_micros(1));
+        let (pool, slow, exits) = (builder.build().unwrap(), Gate::new(), Counter::new());
+        let retire_with = |on_exit| {
+            let task = move || ON_EXIT.set(Some(on_exit));
+            pool.submit(task).unwrap().join().unwrap();
+            eventually("the thread retires", || pool.stats().threads == 0);
+        };
+        retire_with(OnDrop::new(slow.task()));
+        slow.await_arrivals(1);
+        (0..20).for_each(|_| retire_with(exits.on_drop()));
+        // One of them is joining the slow one.
+        exits.await_at_least(19);
+        slow.open();
+        pool.shutdown();
+        pool.wait_terminated();
+        assert_eq!(exits.get(), 20);
+    });
+}
