@@ -84,13 +84,21 @@ pub fn rest() {
     world::rest();
 }
 
-/// Runs `steps` in one interleaving only, and then rests. For what comes before and after the race.
-pub fn unexplored<T>(steps: impl FnOnce() -> T) -> T {
+/// Runs `steps` in one interleaving only. The others stay where the race had taken them.
+pub fn uninterrupted<T>(steps: impl FnOnce() -> T) -> T {
     world::set_exploring(false);
     let result = steps();
-    rest();
     world::set_exploring(true);
     result
+}
+
+/// As `uninterrupted`, and then rests. For what comes before and after the race.
+pub fn unexplored<T>(steps: impl FnOnce() -> T) -> T {
+    uninterrupted(|| {
+        let result = steps();
+        rest();
+        result
+    })
 }
 
 /// Sleeps until the future is ready.

@@ -6,6 +6,7 @@
 
 use std::iter::from_fn;
 
+use super::pace::LARGEST_BATCH;
 use crate::sync::atomic::AtomicU64;
 use crate::sync::atomic::Ordering::{Acquire, Relaxed, Release};
 use crate::sync::{CachePadded, Deque, Injector, OnceLock, Stealer, settle, thread};
@@ -78,7 +79,7 @@ impl Lane {
 
     #[inline]
     pub(super) fn pop(&self) -> Option<Job> {
-        self.pop_with(|queue| settle(|| queue.steal()))
+        self.pop_with(steal)
     }
 
     /// Pops one task, and takes up to `limit - 1` more out of the lane, into `batch`.
@@ -87,30 +88,71 @@ impl Lane {
         self.pop_with(|queue| steal_batch(queue, batch, limit))
     }
 
+    /// As `pop`, unless `older` gives a task from elsewhere that came before this lane's.
+    ///
+    /// `older` can vouch only for tasks that were here before it looked. Each popper that is ahead
+    /// may take one of those, so this one leaves them that many, and later ones do the same for it.
+    /// A plain `pop` does not, so it may run beside this only once nothing older can come.
+    #[inline]
+    pub(super) fn pop_after(&self, older: impl Fn() -> Option<Job>) -> Option<Job> {
+        // Poppers with no chance stay out, or they could keep standing ahead of each other.
+        // No model fails without this: it takes an endless run of forced switches.
+        if self.len() <= popper_count(self.poppers.load(Relaxed)) {
+            return older();
+        }
+        self.as_popper(|ahead| {
+            let has_one_to_spare = self.unread() > ahead;
+            let pop = |queue: &Injector<Job>| has_one_to_spare.then(|| steal(queue))?;
+            older().or_else(|| self.pop_oldest_part(pop))
+        })
+    }
+
     #[inline]
     fn pop_with(&self, pop: impl Fn(&Injector<Job>) -> Option<Job>) -> Option<Job> {
-        self.poppers.fetch_add(1, Relaxed);
-        // Acquire: pairs with the end of `move_tasks`.
+        self.as_popper(|_| self.pop_oldest_part(pop))
+    }
+
+    /// Keeps movers out, and tells `pop` how many poppers came earlier and have not left.
+    #[inline]
+    fn as_popper(&self, pop: impl FnOnce(usize) -> Option<Job>) -> Option<Job> {
+        let ahead = popper_count(self.poppers.fetch_add(1, Relaxed));
+        // Acquire: pairs with the end of `move_tasks`, and of each pop that is not counted ahead.
         while self.poppers.load(Acquire) & MOVING != 0 {
             thread::yield_now();
         }
-        let moved = self.moved.get();
-        let job = moved.and_then(|moved| moved.steal_lead().or_else(|| pop(&moved.front)));
-        let job = job.or_else(|| pop(&self.back));
-        // Release: pairs with the start of `move_tasks`, which then sees this pop.
+        let job = pop(ahead);
+        // Release: pairs with the start of `move_tasks` and of later pops, which then see this one.
         self.poppers.fetch_sub(1, Release);
         job
     }
 
-    /// Pops one task, and reads up to `limit - 1` more ahead, into `lead`. They stay part of the
-    /// lane, so `lead` must be empty, and the same deque every time. Its owner may pop it directly.
-    pub(super) fn pop_ahead(&self, lead: &Deque<Job>, limit: usize) -> Option<Job> {
-        let read_ahead = |moved: &Moved| {
+    #[inline]
+    fn pop_oldest_part(&self, pop: impl Fn(&Injector<Job>) -> Option<Job>) -> Option<Job> {
+        let moved = self.moved.get();
+        let job = moved.and_then(|moved| moved.steal_lead().or_else(|| pop(&moved.front)));
+        job.or_else(|| pop(&self.back))
+    }
+
+    /// The tasks that have not been read ahead.
+    #[inline]
+    fn unread(&self) -> usize {
+        self.back.len() + self.moved.get().map_or(0, |moved| moved.front.len())
+    }
+
+    /// As `pop_after`, and reads a batch ahead into `lead`, unless another thread is popping. Those
+    /// tasks stay part of the lane, so `lead` must be empty, and the same deque every time. Its owner
+    /// may pop it directly.
+    pub(super) fn pop_ahead(
+        &self,
+        lead: &Deque<Job>,
+        older: impl Fn() -> Option<Job>,
+    ) -> Option<Job> {
+        self.move_tasks(|moved| {
             moved.lead.get_or_init(|| lead.stealer());
-            let mut parts = [&moved.front, &self.back].into_iter();
-            parts.find_map(|queue| steal_batch(queue, lead, limit))
-        };
-        self.move_tasks(read_ahead).unwrap_or_else(|| self.pop())
+            let limit = self.unread().min(LARGEST_BATCH);
+            let mut parts = [&moved.front, &self.back].into_iter().filter(|_| limit > 0);
+            older().or_else(|| parts.find_map(|queue| steal_batch(queue, lead, limit)))
+        })?
     }
 
     /// Drops the husks and keeps the order of the rest, unless somebody is popping them anyway.
@@ -120,7 +162,7 @@ impl Lane {
         }
         self.move_tasks(|Moved { front, .. }| {
             for queue in [front, &self.back] {
-                let jobs = from_fn(|| settle(|| queue.steal())).take(queue.len());
+                let jobs = from_fn(|| steal(queue)).take(queue.len());
                 jobs.filter(|job| !job.is_husk())
                     .for_each(|job| front.push(job));
             }
@@ -138,6 +180,16 @@ impl Lane {
         self.poppers.fetch_add(MOVING, Release);
         Some(result)
     }
+}
+
+#[inline]
+fn popper_count(word: u64) -> usize {
+    (word % MOVING) as usize
+}
+
+#[inline]
+fn steal(queue: &Injector<Job>) -> Option<Job> {
+    settle(|| queue.steal())
 }
 
 #[inline]

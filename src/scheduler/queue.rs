@@ -5,13 +5,12 @@
 //! *ordered* lane instead, and leave it one at a time.
 //!
 //! `update_limits` can switch between the two. Once the ordered lane holds a task, newer ones follow
-//! it there until it is empty, and workers empty the shards first; so across one switch no task
-//! overtakes an older one from the same thread, unless that has left in a batch already.
+//! it there until it is empty, and workers empty the shards first; so no task overtakes an older
+//! one from the same thread, unless that has left in a batch already.
 
 use std::iter::from_fn;
 
 use super::lane::Lane;
-use super::pace::LARGEST_BATCH;
 use super::priority::PriorityLanes;
 use super::{Plan, Scheduler, Worker};
 use crate::sync::{Deque, real_or_model, settle, thread_number};
@@ -55,30 +54,31 @@ impl Queues {
         self.shards.is_empty() || !self.ordered.is_empty()
     }
 
-    /// The tasks and husks in the ordered lane. With no shards, nobody needs to know.
     #[inline]
-    pub(super) fn ordered_len(&self) -> usize {
-        if self.shards.is_empty() {
-            usize::MAX
-        } else {
-            self.ordered.len()
-        }
-    }
-
-    #[inline]
-    pub(super) fn pop_ordered(&self) -> Option<Job> {
+    fn pop_ordered(&self) -> Option<Job> {
         match &self.priority {
             Some(lanes) => lanes.pop_highest(),
             None => self.ordered.pop(),
         }
     }
 
-    /// As `pop_ordered`, and reads ahead unless a newcomer might outrank those tasks.
-    pub(super) fn pop_ordered_ahead(&self, lead: &Deque<Job>, limit: usize) -> Option<Job> {
-        if self.priority.is_some() || limit == 1 {
-            return self.pop_ordered();
+    /// Pops with `pop_shard`, or else from the ordered lane. Given a `lead`, it may read ahead.
+    #[inline]
+    pub(super) fn pop(
+        &self,
+        lead: Option<&Deque<Job>>,
+        pop_shard: impl Fn() -> Option<Job>,
+    ) -> Option<Job> {
+        if !self.may_have_ordered() {
+            return pop_shard();
         }
-        self.ordered.pop_ahead(lead, limit.min(LARGEST_BATCH))
+        // A priority pool's stays empty, so it reads nothing ahead that a newcomer might outrank.
+        let lead = lead.filter(|_| self.ordered.len() > 1);
+        let job = lead.and_then(|lead| self.ordered.pop_ahead(lead, &pop_shard));
+        job.or_else(|| match *self.shards {
+            [] => self.pop_ordered(),
+            _ => self.ordered.pop_after(pop_shard),
+        })
     }
 
     /// How many tasks and husks the shared lanes hold, give or take those in flight.

@@ -97,19 +97,10 @@ impl Worker {
     }
 
     fn pop_shared(&self) -> Option<Job> {
-        let queues = &self.scheduler.queues;
-        // Counted first: whatever was put in the shards before those tasks is then in sight.
-        let ordered = queues.ordered_len();
-        let job = self.pop_shard();
-        if job.is_some() || ordered == 0 {
-            return job;
-        }
         // A lane has one lead. Beside other workers, filling it would only make them wait.
-        if self.seat.index == 0 && self.scheduler.settings.max() == 1 {
-            queues.pop_ordered_ahead(&self.seat.lead, ordered)
-        } else {
-            queues.pop_ordered()
-        }
+        let is_alone = self.seat.index == 0 && self.scheduler.settings.max() == 1;
+        let lead = is_alone.then_some(&self.seat.lead);
+        self.scheduler.queues.pop(lead, || self.pop_shard())
     }
 
     fn pop_shard(&self) -> Option<Job> {

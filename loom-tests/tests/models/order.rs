@@ -1,6 +1,6 @@
 //! The lanes: priorities, the switch to and from exact order, and sweeping out husks.
 
-use millpond_loom::model::{Signal, check, rest, unexplored};
+use millpond_loom::model::{Signal, check, rest, unexplored, uninterrupted};
 use millpond_loom::{Builder, JoinHandle, PoolHandle, Queue, RejectionPolicy, Task};
 
 use crate::support::*;
@@ -92,6 +92,56 @@ fn raising_max_from_one_keeps_a_threads_order() {
         pool.execute(ran.task(3)).unwrap();
         finish(pool);
         assert_eq!(ran.take(), [1, 2, 3]);
+    });
+}
+
+fn set_threads(pool: &PoolHandle, threads: usize) {
+    pool.update_limits(|limits| (limits.core_threads, limits.max_threads) = (threads, threads))
+        .unwrap();
+}
+
+#[test]
+fn reading_ahead_overtakes_no_task_from_before_max_was_lowered() {
+    check(1, || {
+        let ((pool, release), ran) = (busy(threads(1, 2)), Log::default());
+        unexplored(|| {
+            pool.execute(ran.task(1)).unwrap();
+            set_threads(&pool, 1);
+            (2..=3).for_each(|n| pool.execute(ran.task(n)).unwrap());
+        });
+        release.give();
+        pool.execute(ran.task(4)).unwrap();
+        finish(pool);
+        assert_eq!(ran.take(), [1, 2, 3, 4]);
+    });
+}
+
+/// Two workers come for the last ordered task. The loser must not pop a later one in its place.
+#[test]
+fn a_worker_that_loses_the_last_ordered_task_keeps_a_threads_order() {
+    check(1, || {
+        let (pool, ran) = (cold(threads(2, 2)), Log::default());
+        let workers = [occupy(&pool), occupy(&pool)];
+        let (started, release) = (Signal::default(), Signal::default());
+        let (starts, released) = (started.clone(), release.clone());
+        let last = move || {
+            starts.give();
+            released.wait();
+        };
+        unexplored(|| {
+            set_threads(&pool, 1);
+            pool.execute(last).unwrap();
+            set_threads(&pool, 2);
+        });
+        workers.iter().for_each(Signal::give);
+        started.wait();
+        uninterrupted(|| {
+            pool.execute(ran.task(1)).unwrap();
+            set_threads(&pool, 1);
+            pool.execute(ran.task(2)).unwrap();
+        });
+        release_and_finish(pool, &release);
+        assert_eq!(ran.take(), [1, 2]);
     });
 }
 
