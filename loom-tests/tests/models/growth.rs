@@ -181,6 +181,25 @@ fn a_retiring_worker_swallows_no_wake_up() {
 }
 
 #[test]
+fn a_leaving_worker_waits_for_no_thread_that_is_slow_to_end() {
+    check(2, || {
+        let endings = Blockers::default();
+        let for_factory = endings.clone();
+        let builder = threads(2, 2).core_timeout(true);
+        let pool = warm(builder.thread_factory(move |thread, run| {
+            let linger = for_factory.task();
+            thread.spawn(move || {
+                run();
+                linger();
+            })
+        }));
+        advance(KEEP_ALIVE);
+        endings.assert_started(2);
+        finish(pool);
+    });
+}
+
+#[test]
 fn a_worker_that_sleeps_as_the_pool_grows_can_still_expire() {
     let reached = check(2, || {
         let (pool, release) = busy(threads(1, 2).queue(Queue::handoff()));
