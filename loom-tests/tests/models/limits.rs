@@ -1,6 +1,6 @@
 //! `update_limits` against submissions, workers and itself.
 
-use millpond_loom::model::{check, rest, unexplored};
+use millpond_loom::model::{Signal, check, rest, unexplored};
 use millpond_loom::{Builder, Growth, Limits, PoolHandle, Queue};
 
 use crate::support::*;
@@ -32,13 +32,26 @@ fn raising_max_against_a_submit() {
     raising_against_a_submit(builder, |limits| limits.max_threads = 2);
 }
 
+struct WaitOnDrop(Signal);
+
+impl Drop for WaitOnDrop {
+    fn drop(&mut self) {
+        self.0.wait();
+    }
+}
+
 #[test]
 fn a_hand_off_that_always_has_a_free_thread_refuses_nothing_as_it_grows() {
     check(1, || {
         let (pool, blockers) = (
-            warm(threads(1, 1).queue(Queue::handoff())),
+            cold(threads(1, 1).queue(Queue::handoff())),
             Blockers::default(),
         );
+        // A worker counts as free while it drops an unwanted result. Held there, it adds no search
+        // of its own to the race, which would make the model a hundred times as large.
+        let release = Signal::default();
+        let result = WaitOnDrop(release.clone());
+        unexplored(|| drop(pool.submit(|| result).unwrap()));
         let task = blockers.task();
         meanwhile(&pool, |pool| {
             set(pool, |limits| {
@@ -47,6 +60,8 @@ fn a_hand_off_that_always_has_a_free_thread_refuses_nothing_as_it_grows() {
             pool.try_execute(task).unwrap();
         });
         pool.try_execute(blockers.task()).unwrap();
+        rest();
+        unexplored(|| release.give());
         blockers.assert_started(2);
         finish(pool);
     });
