@@ -25,7 +25,7 @@ use proptest::strategy::{Strategy, ValueTree};
 use proptest::test_runner::{Config, RngSeed, TestRunner};
 
 use case::{Case, MANY_THREADS};
-use support::watchdog;
+use support::{PATIENCE, watchdog_of_progress};
 use trial::{Summary, Trial};
 
 const CASES_PER_REPORT: u64 = 1000;
@@ -43,7 +43,9 @@ fn setting(name: &str, default: u64) -> u64 {
 fn run_watched(title: &str, case: &Case) -> Summary {
     let trial = Trial::new(case.clone());
     let (pool, (send, summary)) = (trial.handle(), mpsc::channel());
-    let run = || watchdog(move || send.send(trial.run()).unwrap());
+    let progress = trial.progress();
+    let test = move || send.send(trial.run()).unwrap();
+    let run = || watchdog_of_progress(2 * PATIENCE, progress, test);
     let passed = catch_unwind(AssertUnwindSafe(run)).is_ok();
     assert!(passed, "{title} failed at {}\n{case:?}", pool.stats());
     summary.recv().unwrap()

@@ -12,6 +12,8 @@ use crate::ledger::{Event, Ledger};
 use crate::support::{Counter, Gate, assert_balanced, eventually};
 use crate::workload::Workload;
 
+const SNAPSHOT_GAP: Duration = Duration::from_micros(100);
+
 pub struct Summary {
     pub ran: u64,
     pub largest_threads: usize,
@@ -34,6 +36,12 @@ impl Trial {
         self.pool.handle()
     }
 
+    /// Tells how many tasks the case has made so far.
+    pub fn progress(&self) -> impl Fn() -> usize + use<> {
+        let ledger = Arc::clone(&self.workload.ledger);
+        move || ledger.issued()
+    }
+
     pub fn run(self) -> Summary {
         let Self { pool, workload } = self;
         let (case, handle, ledger) = (&workload.case, &workload.pool, &workload.ledger);
@@ -43,11 +51,19 @@ impl Trial {
             let play = |script| s.spawn(move || workload.play(script));
             let players: Vec<_> = case.scripts.iter().map(Vec::as_slice).map(play).collect();
             let enough = case.ends_at.map(|percent| case.tasks * percent / 100);
-            eventually("the case is far enough along", || {
-                workload.check_snapshot();
+            let is_far_enough = || {
                 let done = players.iter().all(|player| player.is_finished());
                 done || enough.is_some_and(|enough| ledger.issued() >= enough)
-            });
+            };
+            // A case may take minutes on a busy machine, so only a standstill counts as a hang.
+            while !is_far_enough() {
+                let issued = ledger.issued();
+                eventually("the case moves on", || {
+                    thread::sleep(SNAPSHOT_GAP);
+                    workload.check_snapshot();
+                    is_far_enough() || ledger.issued() > issued
+                });
+            }
             let fillers = if enough.is_none() {
                 check_at_rest(handle, ledger)
             } else {

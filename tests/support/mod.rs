@@ -31,6 +31,17 @@ pub fn watchdog(test: impl FnOnce() + Send + 'static) {
 /// A [`watchdog`] for a test that needs its own limit.
 #[track_caller]
 pub fn watchdog_within(limit: Duration, test: impl FnOnce() + Send + 'static) {
+    watchdog_of_progress(limit, || 0, test);
+}
+
+/// A [`watchdog_within`] that gives the test another `limit` whenever `progress` has moved.
+#[track_caller]
+pub fn watchdog_of_progress(
+    limit: Duration,
+    progress: impl Fn() -> usize,
+    test: impl FnOnce() + Send + 'static,
+) {
+    let mut seen = progress();
     let (alive, ended) = mpsc::channel::<()>();
     let name = thread::current().name().unwrap_or("test").to_owned();
     let runner = thread::Builder::new().name(name).spawn(move || {
@@ -38,8 +49,10 @@ pub fn watchdog_within(limit: Duration, test: impl FnOnce() + Send + 'static) {
         test();
     });
     let runner = runner.expect("the test's thread starts");
-    let hung = ended.recv_timeout(limit) == Err(RecvTimeoutError::Timeout);
-    assert!(!hung, "the test still hangs after {limit:?}");
+    while ended.recv_timeout(limit) == Err(RecvTimeoutError::Timeout) {
+        let before = std::mem::replace(&mut seen, progress());
+        assert!(seen != before, "the test still hangs after {limit:?}");
+    }
     runner.join().unwrap_or_else(|panic| resume_unwind(panic));
 }
 
